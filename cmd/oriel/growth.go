@@ -41,7 +41,7 @@ func (j *job) grownOp(spec windowing.Spec[string, event], first, now *aggregates
 		t.Partial = t.Partial || numbers > 0 && !e.hasNumber(numbers-1) || texts > 0 && !e.hasText(texts-1)
 		return add(t, e)
 	}
-	tallies.Codec = grownTallies{codec.ForAccumulator(must(codec.Default[tally]()), tallies.Zero), numbers}
+	tallies.Codec = grownTallies{tallies.Codec, numbers}
 	marked := func(t tally, separate []render.Value) []render.Value {
 		if t.Partial {
 			return append(row(t, separate), render.Value{Kind: render.Lacking})

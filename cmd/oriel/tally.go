@@ -11,20 +11,21 @@ import (
 
 // tally is one accumulator for count, sum, mean, min and max. Most jobs ask for
 // nothing else, and a list of separate aggregators would cost as much as
-// reading the rows does. Its fields are in checkpoints, so they may only grow.
+// reading the rows does. tallyCodec stores it, and finds the fields of the first
+// release's by their names.
 type tally struct {
 	Rows int64
 	// Fields has the totals of each of an event's numbers.
 	Fields []totals
 	// Partial is true if some of the rows came before an --agg that needs them.
-	Partial bool `cbor:",omitempty"`
+	Partial bool
 }
 
 type totals struct {
 	Count    int64
 	Min, Max float64
 	// MinResidue and MaxResidue are what Min and Max lack of large integers.
-	MinResidue, MaxResidue float64 `cbor:",omitempty"`
+	MinResidue, MaxResidue float64
 	// Sum holds about 31 digits, so it is exact for 64-bit integers.
 	Sum aggregate.Total
 	// Inexact sums the sizes of the values that binary may have rounded. That
@@ -54,6 +55,7 @@ func tallyOf(fields int) tallier {
 			return into
 		},
 		Result: identity[tally],
+		Codec:  newTallyCodec(),
 	}
 }
 
