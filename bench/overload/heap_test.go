@@ -86,7 +86,13 @@ func openStore(b *testing.B) *pebblestore.Store {
 	return store
 }
 
-// BenchmarkBudgetEstimate compares Stats.MemoryBytes with the heap that the stream frees when it ends.
+// settledHeap is liveHeap without what sync.Pools hold, which outlasts one collection.
+func settledHeap() float64 {
+	runtime.GC()
+	return liveHeap()
+}
+
+// BenchmarkBudgetEstimate compares Stats.MemoryBytes with the heap that the stream has gained since it began.
 func BenchmarkBudgetEstimate(b *testing.B) {
 	const budget = 64 << 20
 	early := specOf(windowing.Sliding(time.Hour, time.Second))
@@ -110,17 +116,22 @@ func BenchmarkBudgetEstimate(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			atBothSizes(b, func(b *testing.B, times int) {
-				before, peak := liveHeap(), 0.0
-				j := start(b, load.op, actors.Config{Store: openStore(b), MemoryBudget: budget, CheckpointEvery: -1})
+				before, peak := settledHeap(), 0.0
+				store := openStore(b)
+				opened := settledHeap()
+				j := start(b, load.op, actors.Config{Store: store, MemoryBudget: budget, CheckpointEvery: -1})
+				defer j.abort()
+				empty := settledHeap() - opened
 				for step := 1; step <= 10; step++ {
 					j.send(load.events*times/10*step, load.at)
 					check(b, j.Checkpoint(context.Background()))
 					peak = max(peak, liveHeap()-before)
 				}
-				estimate, with := float64(j.Stats().MemoryBytes), liveHeap()
-				j.abort()
-				freed := with - liveHeap()
-				report(b, 100*math.Abs(estimate-freed)/freed, 30, "estimate-off-%")
+				// The estimate leaves out the store, whose compactions take and free megabytes at any moment.
+				check(b, store.Close())
+				estimate, gained := float64(j.Stats().MemoryBytes), settledHeap()-before-empty
+				check(b, j.Err())
+				report(b, 100*math.Abs(estimate-gained)/gained, 30, "estimate-off-%")
 				report(b, peak/megabyte, budget/megabyte, "heap-MB")
 			})
 		})

@@ -104,7 +104,7 @@ func (s *Shard[K, T, R]) shed(goal int64) {
 			}
 		})
 	}
-	s.ledger.Pager.Flush()
+	s.ledger.Flush()
 }
 
 // sweep goes round the keys once at most, until the goal is met.

@@ -130,12 +130,29 @@ func (l *Ledger) setCold(id uint32, header *format.Header) {
 	l.coldEvents += int64(header.Events)
 }
 
-// Spill moves a key's state to a page. The caller flushes the pager.
+// Spill moves a key's state to a page. The caller flushes the ledger.
 func (l *Ledger) Spill(id uint32) {
 	header := l.encode(id)
 	header.Cold = l.Pager.Save(l.state.Buf)
 	l.setCold(id, &header)
 	l.NoteChange(id)
+}
+
+// Flush writes the pages of the keys that have been spilled.
+func (l *Ledger) Flush() {
+	l.Pager.Flush()
+	l.trim()
+}
+
+// maxScratch is how large a scratch buffer may stay between uses.
+const maxScratch = 64 << 10
+
+// trim frees the scratch space that a large key has grown. It would keep
+// several copies of the largest state for good, and no estimate counts them.
+func (l *Ledger) trim() {
+	if max(cap(l.state.Buf), cap(l.record.Buf)) > maxScratch {
+		l.state, l.record = wire.Writer{}, wire.Writer{}
+	}
 }
 
 // Read returns the state of a cold key.
@@ -176,6 +193,7 @@ func (l *Ledger) Snapshot(changes *Changes) message.Snapshot {
 		e.changed, e.listed = false, false
 	}
 	l.Pager.snapshot(changes)
+	l.trim()
 	snapshot := message.Snapshot{Changes: changes.List, Keys: l.saved, Acks: l.acks}
 	l.changed, l.deletions, l.acks = l.changed[:0], Changes{}, nil
 	return snapshot
