@@ -61,6 +61,9 @@ func (x *blockIndex[A]) pop(at view.Pos) {
 		n := len(x.levels[level]) - 1
 		x.levels[level] = slices.Delete(x.levels[level], n, n+1)
 		x.blocks--
+		if n > 0 { // the block before is open again
+			x.levels[level][n-1] = block[A]{from: x.levels[level][n-1].from}
+		}
 	}
 }
 

@@ -52,6 +52,6 @@ func (f *horizonFactory[T, A, R, Out]) Peek(m *Machine) (Preview[T, Out], bool) 
 
 func (f *horizonFactory[T, A, R, Out]) Usage() Usage {
 	usage := f.eventFactory.Usage()
-	usage.Bytes, usage.Accumulators = usage.Bytes+f.shared.accumulators*int64(unsafe.Sizeof(layer[A]{})), f.shared.accumulators
+	usage.Bytes, usage.Accumulators = usage.Bytes+f.shared.accumulators*int64(unsafe.Sizeof(frontEvent[A]{})), f.shared.accumulators
 	return usage
 }

@@ -30,17 +30,29 @@ func (f *folder[T, A, R]) fold(acc A, part span) A {
 
 func (f *folder[T, A, R]) foldEntries(acc A, entries []view.Entry[T]) A {
 	add := f.reducer.Add
+	if add == nil || f.poisoned != nil {
+		for i := range entries {
+			acc = f.include(acc, &entries[i])
+		}
+		return acc
+	}
 	for i := range entries {
-		e := &entries[i]
-		if f.poisoned != nil && f.poisoned[e.Pos] {
-			continue
-		}
-		f.adding = e.Pos
-		if add != nil {
-			acc = add(acc, e.Value)
-		} else {
-			acc = f.reducer.AddOrdered(acc, e.Value, e.Pos)
-		}
+		f.adding = entries[i].Pos
+		acc = add(acc, entries[i].Value)
+	}
+	f.adding.Seq = 0
+	return acc
+}
+
+// include adds one event to acc, unless it is poisoned.
+func (f *folder[T, A, R]) include(acc A, e *view.Entry[T]) A {
+	f.adding = e.Pos
+	switch {
+	case f.poisoned != nil && f.poisoned[e.Pos]:
+	case f.reducer.Add != nil:
+		acc = f.reducer.Add(acc, e.Value)
+	default:
+		acc = f.reducer.AddOrdered(acc, e.Value, e.Pos)
 	}
 	f.adding.Seq = 0
 	return acc

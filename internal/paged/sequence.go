@@ -228,15 +228,13 @@ func (s *Sequence[V]) Back(c view.Cursor) view.Cursor {
 	return c
 }
 
-// Since returns the entries from p on, if they are few and all in the last page.
-// It costs a step for each, which beats a search.
-func (s *Sequence[V]) Since(p view.Pos) (entries []view.Entry[V], ok bool) {
-	recent := s.Recent()
-	i, limit := len(recent), max(len(recent)-nearby, 0)
-	for i > limit && !recent[i-1].Less(p) {
-		i--
+// FromEnd returns the place of the nth entry from the end, where the last is
+// the first, or view.Beginning if there is none.
+func (s *Sequence[V]) FromEnd(n int) view.Pos {
+	if i := len(s.tail) - n; i >= s.head {
+		return s.tail[i].Pos
 	}
-	return recent[i:], i > limit || i == 0 && s.earlier == nil
+	return s.Before(s.End(), n)
 }
 
 // Before returns the place of the entry that is n before c, or view.Beginning if there is none.
@@ -272,6 +270,9 @@ type Walk struct {
 func (s *Sequence[V]) Between(from, to view.Pos) Walk {
 	return Walk{next: s.Seek(from), to: to, done: !from.Less(to)}
 }
+
+// Onward starts a walk from a cursor up to a place.
+func (s *Sequence[V]) Onward(from view.Cursor, to view.Pos) Walk { return Walk{next: from, to: to} }
 
 // Next returns a walk's next entries, or none at its end.
 func (s *Sequence[V]) Next(w *Walk) []view.Entry[V] {
