@@ -1,9 +1,15 @@
 package footprint_test
 
 import (
+	"reflect"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/oriel-stream/oriel/internal/footprint"
 )
@@ -30,7 +36,7 @@ func TestBeyondCountsWhatAValuePointsTo(t *testing.T) {
 		"an interface":                 {new(any(int32(1))), 4},
 		"a slice's spare room":         {new(make([]int32, 1, 100)), 400},
 		"an array":                     {&[2]string{"ab", "cde"}, 5},
-		"a map and its spare room":     {&map[int32]int32{1: 1, 2: 2, 3: 3, 4: 4, 5: 5, 6: 6}, 6 * 8 * 3 / 2},
+		"a map and its spare room":     {&map[int32]int32{1: 1, 2: 2, 3: 3, 4: 4, 5: 5, 6: 6}, 48 + 8*(8+1)},
 	} {
 		if got := footprint.Beyond(c.ptr); got != c.want {
 			t.Errorf("%s: %d bytes, want %d", name, got, c.want)
@@ -43,6 +49,60 @@ func TestALongSliceIsScaledUpFromASample(t *testing.T) {
 	short, long := slices.Repeat([]string{""}, n), slices.Repeat([]string{"0123456789"}, n)
 	if got := footprint.Beyond(&long) - footprint.Beyond(&short); got != 10*n {
 		t.Errorf("the texts take %d bytes, want %d", got, 10*n)
+	}
+}
+
+func TestOneLargeElementIsFoundWhereverItIs(t *testing.T) {
+	large := strings.Repeat("x", 500_000)
+	for at := range 40 {
+		columns, list, fields := make([]string, 40), make([]struct{ N, Text string }, 2000), map[int]any{}
+		for i := range columns {
+			fields[i] = ""
+		}
+		sizes := func() [3]int64 {
+			return [...]int64{footprint.Beyond(&columns), footprint.Beyond(&list), footprint.Beyond(&fields)}
+		}
+		before := sizes()
+		columns[at], list[at*49].Text, fields[at] = large, large, large
+		for i, size := range sizes() {
+			if got := size - before[i]; got != int64(len(large)) {
+				t.Errorf("collection %d, element %d: counted as %d bytes", i, at, got)
+			}
+		}
+	}
+}
+
+// A message gains a pointer to the description of its type when it is first encoded.
+func TestAProtobufMessageCountsOnlyItsOwnFields(t *testing.T) {
+	message, size := wrapperspb.String("hello"), footprint.Sizer[*wrapperspb.StringValue]()
+	if _, err := proto.Marshal(message); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := size(&message), int64(reflect.TypeOf(message).Elem().Size())+5; got != want {
+		t.Errorf("%d bytes, want %d", got, want)
+	}
+}
+
+func TestAMapIsCountedAsTheRuntimeAllocatesIt(t *testing.T) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for _, entries := range []int{0, 1, 8, 9, 14, 15, 100, 5000} {
+		maps := make([]map[int]string, 20_000/(entries+1))
+		before := heap()
+		for i := range maps {
+			maps[i] = map[int]string{}
+			for key := range entries {
+				maps[i][key] = ""
+			}
+		}
+		each := (heap() - before) / float64(len(maps))
+		if got := float64(footprint.Beyond(&maps[0])); got < 0.8*each || got > 1.2*each {
+			t.Errorf("%d entries: %v bytes, but %.0f on the heap", entries, got, each)
+		}
 	}
 }
 

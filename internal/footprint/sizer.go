@@ -2,7 +2,6 @@ package footprint
 
 import (
 	"reflect"
-	"time"
 	"unsafe"
 )
 
@@ -21,6 +20,8 @@ type part struct {
 	element int64
 	walked  reflect.Type
 }
+
+func (p part) needsWalk() bool { return p.walked != nil }
 
 func partsOf(t reflect.Type, offset uintptr, parts []part) []part {
 	switch kind := t.Kind(); {
@@ -50,8 +51,8 @@ func flat(t reflect.Type) bool {
 	case reflect.Array:
 		return flat(t.Elem())
 	case reflect.Struct:
-		for field := range t.Fields() {
-			if t != reflect.TypeFor[time.Time]() && !flat(field.Type) {
+		for i := 0; !shared(t) && i < t.NumField(); i++ {
+			if !flat(t.Field(i).Type) {
 				return false
 			}
 		}
