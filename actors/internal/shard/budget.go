@@ -17,9 +17,14 @@ const (
 
 // estimator has what a shard knows only from samples.
 type estimator struct {
-	// perKey and perAccumulator are what each points to.
-	perKey, perAccumulator average
-	messages               int
+	// perKey is what each points to.
+	perKey       average
+	accumulators state.Sizes
+	// numbering is that of the IDs in accumulators.
+	numbering int
+	// messages and events count what windows have had.
+	messages int
+	events   int64
 	// checked is the shard's bytes when it last compared them with the budget.
 	checked int64
 	// hand is the ID at which the search for keys to spill goes on.
@@ -44,8 +49,7 @@ func (s *Shard[K, T, R]) estimate() state.Estimate {
 		perWindow += blockingBytes
 	}
 	e := state.Estimate{Fixed: env.States.Bytes() + int64(s.keys.table.count)*perKey}
-	e.All = e.Fixed + usage.Bytes + env.Stalls.Bytes + int64(s.keys.windows)*perWindow +
-		int64(float64(usage.Accumulators)*b.perAccumulator.mean)
+	e.All = e.Fixed + usage.Bytes + env.Stalls.Bytes + int64(s.keys.windows)*perWindow + b.accumulators.Of(usage.Accumulators)
 	return e
 }
 
@@ -53,16 +57,30 @@ func (s *Shard[K, T, R]) estimate() state.Estimate {
 func (s *Shard[K, T, R]) watchBudget(id uint32) {
 	const sampleEvery = 32
 	b, e := s.budget, &s.keys.entries[id]
-	b.messages++
+	events := s.env.Counters.Accepted - b.events
+	b.messages, b.events = b.messages+1, b.events+events
 	if b.messages%sampleEvery == 1 || s.keys.table.count < sampleEvery {
 		b.perKey.add(footprint.Beyond(&e.key))
-		if acc := e.window.Sample(); acc != nil {
-			b.perAccumulator.add(footprint.Beyond(acc))
+	}
+	if b.numbering != s.numbering {
+		b.accumulators, b.numbering = state.Sizes{}, s.numbering
+		for id := range s.keys.entries {
+			s.measure(uint32(id))
 		}
+	} else if e.idle != 0 || b.accumulators.Due(id, events) {
+		s.measure(id)
 	}
 	if s.estimate().All-b.checked > s.config.Budget.Limit/32 {
 		s.enforceBudget()
 	}
+}
+
+func (s *Shard[K, T, R]) measure(id uint32) {
+	var accumulator any
+	if e := &s.keys.entries[id]; e.window != nil && e.inUse && e.idle == 0 {
+		accumulator = e.window.Sample()
+	}
+	s.budget.accumulators.Measure(id, accumulator)
 }
 
 func (s *Shard[K, T, R]) publishEstimate() {
@@ -101,6 +119,7 @@ func (s *Shard[K, T, R]) shed(goal int64) {
 			if stalled, _ := w.Waiting(); s.ledger.Unused(id) && !stalled && !s.mail.awaits(id) {
 				s.ledger.Spill(id)
 				s.close(id)
+				s.measure(id)
 			}
 		})
 	}
