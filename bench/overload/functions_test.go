@@ -115,6 +115,50 @@ func TestAHungFunctionHoldsUpOnlyItsOwnKey(t *testing.T) {
 	}
 }
 
+func TestEventsThatWaitBehindAFunctionKeepToTheBudget(t *testing.T) {
+	const budget, buffer, perPane = 8 << 20, 4096, 10
+	payload := make([]byte, 4000)
+	readings := func(i int) reading { return reading{Key: i % 2, Second: i / 2, Payload: payload} }
+	// Each pane must have its own readings, in order.
+	count := func(t *testing.T, w window) int {
+		next := int(w.Start().Unix())
+		for r := range w.All() {
+			equal(t, "second of a reading", int64(r.Second), int64(next))
+			next++
+		}
+		return w.Len()
+	}
+	for name, pause := range map[string]time.Duration{"slow": 500 * time.Millisecond, "hung": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				config := actors.Config{Blocking: true, Buffer: buffer, Store: checkpoint.NewMemory(), MemoryBudget: budget, Shards: 2}
+				opWith := func(pause time.Duration) op {
+					return windowing.Records(specOf(windowing.Tumbling(perPane*time.Second)), func(w window) (int, error) {
+						select {
+						case <-time.After(pause):
+							return count(t, w), nil
+						case <-w.Context().Done():
+							return 0, w.Context().Err()
+						}
+					})
+				}
+				j := start(t, opWith(pause), config)
+				all := j.sendWithin(5250*time.Millisecond, 3*buffer**scale, readings)
+				if all != (name == "hung") {
+					t.Errorf("%d readings were admitted", j.sent.Load())
+				}
+				check(t, j.Checkpoint(t.Context()))
+				atMost(t, "bytes in memory", j.Stats().MemoryBytes, budget/2)
+				j.abort()
+
+				restored := start(t, opWith(time.Millisecond), config)
+				check(t, restored.Drain(t.Context()))
+				equal(t, "readings in results", j.total.Load()+restored.total.Load(), j.sent.Load())
+			})
+		})
+	}
+}
+
 // slowSessions takes 50 ms for each session. With oneEach, every reading is one.
 func slowSessions() op {
 	return windowing.Records(specOf(windowing.Session(time.Second)), func(w window) (int, error) {

@@ -110,10 +110,21 @@ func (s *Shard[K, T, R]) enforceBudget() {
 	}
 }
 
-// shed spills the full pages of large windows, and then whole keys: first those
-// that have had no work since the last look.
+// shed spills the events that wait behind functions, the full pages of large windows,
+// and then whole keys: first those that have had no work since the last look.
 func (s *Shard[K, T, R]) shed(goal int64) {
-	s.sweep(goal, func(id uint32, w *window.Window[K, T, R]) { w.Spill(s.ledger.Changed(id)) })
+	if s.env.Stalls.Bytes > 0 {
+		s.sweep(goal, func(id uint32, w *window.Window[K, T, R]) {
+			if w.SpillHeld() {
+				s.ledger.NoteChange(id)
+			}
+		})
+	}
+	s.sweep(goal, func(id uint32, w *window.Window[K, T, R]) {
+		if _, calling := w.Waiting(); !calling {
+			w.Spill(s.ledger.Changed(id))
+		}
+	})
 	for range 2 {
 		s.sweep(goal, func(id uint32, w *window.Window[K, T, R]) {
 			if stalled, _ := w.Waiting(); s.ledger.Unused(id) && !stalled && !s.mail.awaits(id) {
@@ -138,8 +149,6 @@ func (s *Shard[K, T, R]) sweep(goal int64, visit func(uint32, *window.Window[K, 
 		if s.estimate().All <= goal {
 			return
 		}
-		if _, calling := e.window.Waiting(); !calling {
-			visit(uint32(b.hand), e.window)
-		}
+		visit(uint32(b.hand), e.window)
 	}
 }

@@ -83,25 +83,44 @@ func (h *heldEvents[T]) count(measure measurer[T]) heldCount {
 
 // spill moves the full pages of back to the pager.
 func (h *heldEvents[T]) spill(pager Pager, codec api.Codec[T], measure measurer[T]) {
-	for back := h.back; back != nil && len(back.Headers)-back.Next >= paged.PageSize; back.Next += paged.PageSize {
+	if back := h.back; back != nil {
+		end := len(back.Headers) - len(back.Headers)%paged.PageSize
+		h.measured -= measureEvents(back, 0, end, measure)
+		h.pages = h.save(h.pages, pager, codec, back, end)
+		back.DropTaken()
+	}
+}
+
+// spillAll leaves no event in memory.
+func (h *heldEvents[T]) spillAll(pager Pager, codec api.Codec[T]) {
+	if h.front != nil {
+		h.pages = append(h.save(nil, pager, codec, h.front, len(h.front.Headers)), h.pages...)
+	}
+	if h.back != nil {
+		h.pages = h.save(h.pages, pager, codec, h.back, len(h.back.Headers))
+	}
+	h.front, h.back, h.taken, h.measured = nil, machine.NewEvents[T](), 0, 0
+}
+
+// save takes the events up to an index, and appends their pages to a list.
+func (h *heldEvents[T]) save(pages []heldPage, pager Pager, codec api.Codec[T], events *machine.Events[T], end int) []heldPage {
+	for events.Next < end {
+		n := min(end-events.Next, paged.PageSize)
 		var w wire.Writer
-		encodeHeld(&w, codec, back, back.Next, back.Next+paged.PageSize)
+		encodeHeld(&w, codec, events, events.Next, events.Next+n)
 		fault.MustCode("encode an event", w.Err)
-		h.pages = append(h.pages, heldPage{pager.Save(w.Buf), paged.PageSize})
-		h.spilled += paged.PageSize
-		for i := back.Next; i < back.Next+paged.PageSize; i++ {
-			if request := back.ExtraAt(i).Request; request != nil {
+		pages = append(pages, heldPage{pager.Save(w.Buf), n})
+		for i := events.Next; i < events.Next+n; i++ {
+			if request := events.ExtraAt(i).Request; request != nil {
 				if h.requests == nil {
 					h.requests = map[uint64]machine.Request{}
 				}
-				h.requests[back.Headers[i].Seq] = request
+				h.requests[events.Headers[i].Seq] = request
 			}
 		}
-		h.measured -= measureEvents(back, back.Next, back.Next+paged.PageSize, measure)
+		events.Next, h.spilled = events.Next+n, h.spilled+n
 	}
-	if h.back != nil {
-		h.back.DropTaken()
-	}
+	return pages
 }
 
 // refill moves the next events to front, if that has none. It reports false if there are none at all.

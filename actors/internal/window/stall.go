@@ -18,6 +18,8 @@ import (
 // without credits. Past that limit they spill to the store. With no store, those
 // behind a function that is still running go to OnRejected. Any others take
 // credits again, since nothing else keeps them safe.
+//
+// Those limits count events, however large. So a memory budget spills held events too.
 const (
 	stuckAfter = watch.StuckAfter
 	// warnAfter is when a function is named in the log, even if few events wait for it.
@@ -98,7 +100,19 @@ func (w *Window[K, T, R]) recount() {
 	all.Held += s.counted.events - before.events
 	all.inMemory += s.counted.inMemory - before.inMemory
 	all.Bytes += s.counted.bytes - before.bytes
-	w.charge(min(s.charged, s.counted.inMemory))
+	w.charge(min(s.charged, s.counted.events))
+}
+
+// SpillHeld moves the held events to the store, and reports whether they were worth it.
+// They keep their credits, so senders still slow to the function's pace.
+func (w *Window[K, T, R]) SpillHeld() bool {
+	const minBytes = 1 << 10
+	if w.stall == nil || w.stall.counted.bytes <= minBytes {
+		return false
+	}
+	w.stall.spillAll(w.env.pager, w.env.Plan.EventCodec)
+	w.recount()
+	return true
 }
 
 func (w *Window[K, T, R]) charge(credits int) {
