@@ -22,8 +22,16 @@ func NewHorizonFactory[T, A, R, Out any](rules Rules, storage Storage[T], reduce
 	return &horizonFactory[T, A, R, Out]{eventFactory: newEventFactory[T, Out](rules, storage), reducer: reducer, lengths: lengths, pack: pack}
 }
 
+// New puts the schedule and the store side by side, since every event needs both.
 func (f *horizonFactory[T, A, R, Out]) New() Machine {
-	return f.shared.newMachine(&horizonStore[T, A, R]{folder: folder[T, A, R]{eventStore: f.newStore(), reducer: &f.reducer}})
+	key := &struct {
+		schedule trailingSchedule
+		store    horizonStore[T, A, R]
+	}{
+		*newTrailingSchedule(),
+		horizonStore[T, A, R]{folder: folder[T, A, R]{eventStore: f.newStore(), reducer: &f.reducer}, evictedTo: view.MinTime},
+	}
+	return Machine{shared: f.shared, schedule: &key.schedule, store: &key.store, reached: view.Beginning}
 }
 
 func (f *horizonFactory[T, A, R, Out]) Reduce(m *Machine, p *Pane) (Out, bool) {

@@ -15,8 +15,8 @@ type trailingSchedule struct {
 	// greatest is the time of the key's latest event, or MinTime if it is idle, and
 	// trusted that of the latest which could move a watermark.
 	greatest, trusted int64
-	// previous is those two before the pending event, for a caller that declines it.
-	previous [2]int64
+	// wasGreatest and wasTrusted are those two before the pending event, for a caller that declines it.
+	wasGreatest, wasTrusted int64
 	// oldest is the least time that was still needed at the last event.
 	oldest int64
 }
@@ -49,8 +49,9 @@ func (t *trailingSchedule) add(m *Machine, run *Run, i int, _ *Facts) Verdict {
 			return KeyFull
 		}
 	}
-	t.pending, t.asked, t.repeat = e.Pos, extra.Asked, false
-	t.greatest, t.previous = max(t.greatest, ts), [2]int64{t.greatest, t.trusted}
+	t.pending, t.asked, t.repeat = view.Pos{TS: ts, Seq: e.Seq}, extra.Asked, false
+	t.wasGreatest, t.wasTrusted = t.greatest, t.trusted
+	t.greatest = max(t.greatest, ts)
 	if !extra.Untrusted || extra.Conditional && ts == max(t.trusted, e.Watermark) {
 		t.trusted = max(t.trusted, ts)
 	}
@@ -127,7 +128,7 @@ func (t *trailingSchedule) take(m *Machine, p *Pane, outcome Outcome) view.Pos {
 		t.greatest, t.trusted = view.MinTime, view.MinTime
 	case outcome == Declined && !t.repeat:
 		m.store.(retractor).retract(t.pending)
-		t.greatest, t.trusted = t.previous[0], t.previous[1]
+		t.greatest, t.trusted = t.wasGreatest, t.wasTrusted
 	}
 	t.pending.Seq = 0
 	return t.floor()

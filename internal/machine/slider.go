@@ -1,13 +1,15 @@
 package machine
 
 import (
+	"math"
 	"slices"
 
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// frontEvents is the most events that a slider's front holds.
-const frontEvents = 128
+// A front holds all of a window of up to minFront events. Of a larger one it
+// holds one part in frontShare, but at least minFront events and at most maxFront.
+const minFront, maxFront, frontShare = 128, 1024, 16
 
 // slider keeps up one length's window of a key's latest event, on two stacks.
 //
@@ -16,30 +18,33 @@ const frontEvents = 128
 // accumulator, the back. An answer is one merge of each. When the window's start
 // passes the pivot, the slider flips: it takes a later pivot, and builds both again.
 //
-// The pivot is never more than frontEvents into the window, so no flip has to fold a
+// The pivot is never more than maxFront events into the window, so no flip has to fold a
 // large one. The back of such a window begins as a sum of blocks, whose O(log n)
 // merges are shared by all the answers that the front serves.
 //
 // Only pivot and summedTo are saved. They fix how the events are grouped, so a
 // restored key builds the very same accumulators.
 type slider[A any] struct {
-	// pivot is the place of an event. Its Seq is 0 if there is none.
+	// pivot is the place of an event, or view.Beginning if there is none.
 	pivot view.Pos
-	// summedTo is where the back's sum ends. Later events are added to it one by one.
-	// Its Seq is 0 if the back is to be summed afresh.
+	// summedTo is where the back's sum ends, after which events are added to it one
+	// by one. It is view.Beginning if the back is to be summed afresh.
 	summedTo view.Pos
 
-	// front is empty, or has the events from the time start on, and then the pivot with
-	// an empty accumulator. top is the first of them in the last window.
-	front []frontEvent[A]
-	start int64
-	top   int
+	// front has the events from the time start on, and then the pivot with an empty
+	// accumulator. top is the first of them in the last window, which began at the
+	// time from. Both times are view.MaxTime if the front has yet to be built.
+	front       []frontEvent[A]
+	top         int
+	start, from int64
 
-	// back, if hasBack, lacks only the events that came since the store had added seen.
-	back    A
-	hasBack bool
-	seen    int
+	// back lacks only the events that came since the store had added seen, unless that is noBack.
+	back A
+	seen int
 }
+
+// noBack is the seen of a back that has yet to be built, or that Add is changing and may panic on.
+const noBack = math.MinInt
 
 // frontEvent is an event's time, and the accumulator of all from it up to the pivot.
 type frontEvent[A any] struct {
@@ -47,93 +52,104 @@ type frontEvent[A any] struct {
 	acc A
 }
 
-// reaches reports whether the window from a time on holds the pivot.
-func (w *slider[A]) reaches(from int64) bool { return from <= w.pivot.TS && w.pivot.Seq != 0 }
+// reset sets what is saved of a slider, and leaves its stacks to be built.
+func (w *slider[A]) reset(pivot, summedTo view.Pos) {
+	w.pivot, w.summedTo = pivot, summedTo
+	w.start, w.from, w.seen = view.MaxTime, view.MaxTime, noBack
+}
 
 // disturb gives up what an event that is out of order makes wrong. In a large
 // window that is nearly always only the back, which is cheap to sum again.
 func (w *slider[A]) disturb(at view.Pos) {
-	w.summedTo, w.hasBack = view.Pos{}, false
+	w.summedTo, w.seen = view.Beginning, noBack
 	if at.Less(w.pivot) {
-		w.pivot = view.Pos{}
+		w.pivot = view.Beginning
 	}
 }
 
-// seek returns the accumulator of the front's events from a time on.
-func (w *slider[A]) seek(from int64) A {
+// advance moves top on to the first event from a time on.
+func (w *slider[A]) advance(from int64) {
 	front, top := w.front, w.top
-	for top > 0 && front[top-1].ts >= from { // the last event was declined, and this one is earlier
-		top--
-	}
+	// How many events leave is as good as random, so the first steps take no branch.
+	top += oneIf(front[top].ts < from)
+	top += oneIf(front[top].ts < from)
+	top += oneIf(front[top].ts < from)
 	for front[top].ts < from {
 		top++
 	}
-	w.top = top
-	return front[top].acc
+	w.top, w.from = top, from
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// warm reads the part of the front that the next few answers will.
+func (w *slider[A]) warm() (sum int64) {
+	for i := w.top; i < min(w.top+16, len(w.front)); i += 2 {
+		sum += w.front[i].ts
+	}
+	return sum
 }
 
 // slide returns a new accumulator of the window from a time on, which holds the pivot.
 // If the latest event is tentative, it stays out of the back, so that it can be taken out again.
 func (s *horizonStore[T, A, R]) slide(w *slider[A], from int64, latest *view.Entry[T], tentative bool) A {
-	if !w.hasBack || w.seen != s.added-1 || len(w.front) == 0 || from < w.start {
-		s.catchUp(w, from)
+	if from < w.from {
+		s.rewindFront(w, from)
 	}
+	if w.seen != s.added-1 {
+		s.catchUpBack(w)
+	}
+	w.advance(from)
 	reducer := s.reducer
 	if tentative {
 		acc := s.include(reducer.Merge(reducer.Zero(), w.back), latest)
-		return reducer.Merge(acc, w.seek(from))
+		return reducer.Merge(acc, w.front[w.top].acc)
 	}
-	w.hasBack = false // until Add has returned, since it may panic half way through a change
+	w.seen = noBack
 	w.back = s.include(w.back, latest)
-	w.hasBack, w.seen = true, s.added
-	return reducer.Merge(reducer.Merge(reducer.Zero(), w.back), w.seek(from))
-}
-
-// catchUp gives a slider all events from a time on but the latest.
-func (s *horizonStore[T, A, R]) catchUp(w *slider[A], from int64) {
-	events := &s.history
-	if len(w.front) == 0 || from < w.start {
-		if start := (view.Pos{TS: from}); s.placeInto(start, frontEvents).Less(w.pivot) {
-			s.flip(w, from) // the window has stepped back by more than a front holds
-		} else {
-			s.buildFront(w, from, events.Seek(start))
-		}
-	}
-	if !w.hasBack || w.seen == s.added { // the second if the pane is tried again
-		s.buildBack(w)
-	}
-	unseen, recent := s.added-w.seen, events.Recent()
-	w.hasBack = false
-	if unseen <= len(recent) {
-		w.back = s.foldEntries(w.back, recent[len(recent)-unseen:len(recent)-1])
-	} else {
-		w.back = s.fold(w.back, span{events.FromEnd(unseen), events.LastPos()})
-	}
-	w.hasBack, w.seen = true, s.added-1
+	w.seen = s.added
+	return reducer.Merge(reducer.Merge(reducer.Zero(), w.back), w.front[w.top].acc)
 }
 
 // flip takes a new pivot in the window from a time on, which has more than one event.
 // That is never the latest event, which may yet be taken out.
 func (s *horizonStore[T, A, R]) flip(w *slider[A], from int64) {
 	events := &s.history
-	first := events.Seek(view.Pos{TS: from})
-	w.front, w.hasBack = w.front[:0], false
-	if events.Forward(first, frontEvents+2) != events.End() {
-		w.pivot, w.summedTo = events.PosAt(events.Forward(first, frontEvents)), view.Pos{}
-	} else { // the back has nothing to sum
-		w.pivot = events.FromEnd(2)
-		w.summedTo = w.pivot
+	first := events.SeekBack(from)
+	if size := events.Distance(first, events.Forward(first, frontShare*maxFront)); size > minFront+2 {
+		w.reset(events.PosAt(events.Forward(first, max(size/frontShare, minFront))), view.Beginning)
+	} else { // the front takes all but two events, which leaves nothing to sum
+		pivot := events.FromEnd(2)
+		w.reset(pivot, pivot)
 		w.back = s.reducer.Zero()
-		w.hasBack, w.seen = true, s.added-2
+		w.seen = s.added - 2
 	}
 	s.buildFront(w, from, first)
+}
+
+// rewindFront makes the front reach back to a time. It is needed after a restore or a
+// panic, and when a window begins before that of an event which was declined.
+func (s *horizonStore[T, A, R]) rewindFront(w *slider[A], from int64) {
+	switch start := (view.Pos{TS: from}); {
+	case w.start <= from:
+		w.top = 0
+	case s.placeInto(start, maxFront).Less(w.pivot): // no front holds so many
+		s.flip(w, from)
+	default:
+		s.buildFront(w, from, s.history.Seek(start))
+	}
 }
 
 // buildFront stacks the events from a time up to the pivot. first is the first of them.
 func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.Cursor) {
 	events, zero, merge := &s.history, s.reducer.Zero, s.reducer.Merge
-	w.front = w.front[:0] // until user code has run without a panic
-	front, walk := w.front, events.Onward(first, w.pivot)
+	w.start, w.from = view.MaxTime, view.MaxTime // until user code has run without a panic
+	front, walk := w.front[:0], events.Onward(first, w.pivot)
 	for entries := events.Next(&walk); len(entries) > 0; entries = events.Next(&walk) {
 		front = slices.Grow(front, len(entries)+1)
 		for i := range entries {
@@ -143,16 +159,27 @@ func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.
 	for i := len(front) - 1; i > 0; i-- {
 		front[i-1].acc = merge(front[i-1].acc, front[i].acc)
 	}
-	w.front, w.start, w.top = append(front, frontEvent[A]{w.pivot.TS, zero()}), from, 0
+	w.front = append(front, frontEvent[A]{w.pivot.TS, zero()})
+	w.top, w.start, w.from = 0, from, from
 	s.recount()
 }
 
-// buildBack starts the back with the sum of the events from the pivot up to summedTo.
-func (s *horizonStore[T, A, R]) buildBack(w *slider[A]) {
+// catchUpBack makes the back hold all events from the pivot on but the latest.
+func (s *horizonStore[T, A, R]) catchUpBack(w *slider[A]) {
 	events := &s.history
-	if w.summedTo.Seq == 0 {
-		w.summedTo = events.FromEnd(2).After()
+	if w.seen == noBack || w.seen == s.added { // it has the latest already if the pane is being tried again
+		if w.summedTo == view.Beginning {
+			w.summedTo = events.FromEnd(2).After()
+		}
+		w.back = s.sum(span{w.pivot, w.summedTo})
+		w.seen = s.added - events.Distance(events.Seek(w.summedTo), events.End())
 	}
-	w.back = s.sum(span{w.pivot, w.summedTo})
-	w.hasBack, w.seen = true, s.added-events.Distance(events.Seek(w.summedTo), events.End())
+	unseen, recent := s.added-w.seen, events.Recent()
+	w.seen = noBack
+	if unseen <= len(recent) {
+		w.back = s.foldEntries(w.back, recent[len(recent)-unseen:len(recent)-1])
+	} else {
+		w.back = s.fold(w.back, span{events.FromEnd(unseen), events.LastPos()})
+	}
+	w.seen = s.added - 1
 }

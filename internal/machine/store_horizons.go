@@ -1,6 +1,9 @@
 package machine
 
 import (
+	"math/bits"
+	"slices"
+
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
 )
@@ -27,28 +30,33 @@ type horizonStore[T, A, R any] struct {
 	index *blockIndex[A]
 	// added counts the events that were stored and not taken out again, from any start.
 	added int
+	// evictedTo is a time before which no event is stored.
+	evictedTo int64
 	// counted is the store's part of the factory's count of accumulators.
 	counted int
 }
 
 func (s *horizonStore[T, A, R]) add(run *Run, i int, anchor int64) bool {
-	if !s.eventStore.add(run, i, anchor) {
-		return false
-	}
-	s.added++
 	at := run.Headers[i].Pos
-	if at == s.history.LastPos() {
+	switch {
+	case s.history.Len() >= s.shared.MaxKeyEvents:
+		return false
+	case s.history.EndsBefore(at):
+		s.history.Append(at, run.Origin(i), &valuesOf[T](run)[i])
+		s.shared.events++
 		if s.index != nil {
 			s.index.push(at)
 		}
-		return true
+	default:
+		s.eventStore.add(run, i, anchor)
+		for i := range s.sliders {
+			s.sliders[i].disturb(at)
+		}
+		if s.index != nil {
+			s.index.insert(at)
+		}
 	}
-	for i := range s.sliders {
-		s.sliders[i].disturb(at)
-	}
-	if s.index != nil {
-		s.index.insert(at)
-	}
+	s.added++
 	return true
 }
 
@@ -93,13 +101,14 @@ func (s *horizonStore[T, A, R]) answerLatest(lengths []int64, results []R, tenta
 	for i, length := range lengths {
 		from := latest.TS - length + 1
 		var acc A
-		if i < len(s.sliders) && s.sliders[i].reaches(from) {
+		if i < len(s.sliders) && from <= s.sliders[i].pivot.TS {
 			acc = s.slide(&s.sliders[i], from, latest, tentative)
 		} else if few, ok := s.fewSince(recent, from); ok {
 			acc = s.foldEntries(s.reducer.Zero(), few)
 		} else if s.worthSliding(from) {
-			if missing := len(lengths) - len(s.sliders); missing > 0 {
-				s.sliders = append(s.sliders, make([]slider[A], missing)...)
+			s.sliders = slices.Grow(s.sliders, max(len(lengths)-len(s.sliders), 0))
+			for len(s.sliders) < len(lengths) {
+				s.addSlider(view.Beginning, view.Beginning)
 			}
 			s.flip(&s.sliders[i], from)
 			acc = s.slide(&s.sliders[i], from, latest, tentative)
@@ -146,6 +155,12 @@ func (s *horizonStore[T, A, R]) worthSliding(from int64) bool {
 	return true
 }
 
+func (s *horizonStore[T, A, R]) addSlider(pivot, summedTo view.Pos) {
+	var w slider[A]
+	w.reset(pivot, summedTo)
+	s.sliders = append(s.sliders, w)
+}
+
 func (s *horizonStore[T, A, R]) recount() {
 	n := 0
 	if s.index != nil {
@@ -158,12 +173,29 @@ func (s *horizonStore[T, A, R]) recount() {
 	s.counted = n
 }
 
+// evict drops events in steps, since several cost hardly more than one. It rounds the
+// floor down, so that a step is an eighth of the key's time at most, and about 16 events
+// if it has many. A full key needs all the room that it can have.
 func (s *horizonStore[T, A, R]) evict(floor view.Pos) {
-	s.folder.evict(floor)
-	switch {
-	case floor == view.Ending:
-		s.sliders, s.index = nil, nil
+	if floor == view.Ending {
+		s.folder.evict(floor)
+		s.sliders, s.index, s.evictedTo = nil, nil, view.MinTime
 		s.recount()
+		return
+	}
+	if n := s.history.Len(); n < s.shared.MaxKeyEvents {
+		stepBits := bits.Len64(uint64(s.shared.Length+s.shared.Lateness)>>4) - bits.Len(uint(n)>>8)
+		floor.TS &= -1 << max(stepBits, 0)
+	}
+	if floor.TS > s.evictedTo {
+		s.dropBefore(floor)
+	}
+}
+
+func (s *horizonStore[T, A, R]) dropBefore(floor view.Pos) {
+	s.folder.evict(floor)
+	s.evictedTo = floor.TS
+	switch {
 	case s.index == nil:
 	case s.history.Len() < manyEvents/2:
 		s.index = nil
@@ -176,9 +208,7 @@ func (s *horizonStore[T, A, R]) evict(floor view.Pos) {
 func (s *horizonStore[T, A, R]) warm() int64 {
 	sum := s.history.Warm()
 	for i := range s.sliders {
-		if w := &s.sliders[i]; w.top < len(w.front) {
-			sum += w.front[w.top].ts
-		}
+		sum += s.sliders[i].warm()
 	}
 	return sum
 }
@@ -212,6 +242,6 @@ func (s *horizonStore[T, A, R]) decode(r *wire.Reader) {
 	for ; len(places) >= 2 && r.Err == nil; places = places[2:] {
 		pivot, summedTo := places[0], places[1]
 		r.Require(s.len() == 0 || !s.history.LastPos().Less(pivot) && !s.history.LastPos().After().Less(summedTo))
-		s.sliders = append(s.sliders, slider[A]{pivot: pivot, summedTo: summedTo})
+		s.addSlider(pivot, summedTo)
 	}
 }

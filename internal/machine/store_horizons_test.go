@@ -177,6 +177,9 @@ func TestHorizonsAgreeWithALoopAndWithARestoredKeyAtEverySize(t *testing.T) {
 			if outcome == Declined {
 				stored = stored[:len(stored)-1]
 			}
+			if n := plain.machine.Len(); n < len(stored) || n != restored.machine.Len() {
+				t.Fatalf("seed %d, event %d: %d events are kept, and with restores %d; %d are needed", seed, id, n, restored.machine.Len(), len(stored))
+			}
 			switch random.IntN(3 * restores) {
 			case 0:
 				restored.restore()
@@ -197,15 +200,45 @@ func TestHorizonsAgreeWithALoopAndWithARestoredKeyAtEverySize(t *testing.T) {
 	}
 }
 
+// A declined event far ahead moves the front on, and the next window begins before it.
+func TestLargeWindowsStepBackAsARestoredKeyDoes(t *testing.T) {
+	const size = (frontShare + 4) * maxFront
+	rules := Rules{MaxKeyEvents: 1 << 30}
+	plain, restored := newTrailedKey(t, rules, size), newTrailedKey(t, rules, size)
+	var stored []view.Pos
+	for i := range int64(size + 8*maxFront) {
+		h := view.Header{Pos: view.Pos{TS: i, Seq: uint64(i + 1)}, Watermark: i}
+		declined := i > size && i%300 == 0
+		if declined {
+			h.TS += []int64{5, minFront, maxFront, 3 * maxFront}[i/300%4]
+		} else {
+			stored = append(stored, h.Pos)
+		}
+		if i > size && i%700 == 0 {
+			restored.restore()
+		}
+		plain.add(h, declined)
+		restored.add(h, declined)
+		outcome := choose(declined, Declined, Published)
+		got, again := plain.fire(outcome), restored.fire(outcome)
+		if !slices.Equal(got, again) || i%300 == 1 && got != nil && got[0].ids != idsIn(stored, i, size) {
+			t.Fatalf("at %d: got %v, and with restores %v; want %d", i, got, again, idsIn(stored, i, size))
+		}
+	}
+}
+
 func TestNoAnswerFoldsALargeWindowAtOnce(t *testing.T) {
-	const size = 30_000
+	const size = 40_000
 	k := newTrailedKey(t, Rules{MaxKeyEvents: 1 << 30}, size)
 	for ts := range int64(3 * size) {
 		k.calls = 0
 		k.add(view.Header{Pos: view.Pos{TS: ts, Seq: uint64(997*ts + 1)}, Watermark: ts}, false)
-		if k.fire(Published); k.calls > size/20 {
+		if k.fire(Published); k.calls > size/10 {
 			t.Fatalf("the answer at %d takes %d calls", ts, k.calls)
 		}
+	}
+	if kept := k.machine.Len(); kept > size+32 {
+		t.Errorf("a window of %d events keeps %d", size, kept)
 	}
 	if held := k.factory.Usage().Accumulators; held > size/8 {
 		t.Errorf("a window of %d events holds %d accumulators", size, held)

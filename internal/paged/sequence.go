@@ -130,6 +130,27 @@ func (s *Sequence[V]) PosAt(c view.Cursor) view.Pos { return s.At(c).Pos }
 // LastPos returns the place of the last entry.
 func (s *Sequence[V]) LastPos() view.Pos { return s.tail[len(s.tail)-1].Pos }
 
+// EndsBefore reports whether all entries are before p.
+func (s *Sequence[V]) EndsBefore(p view.Pos) bool {
+	n := len(s.tail)
+	return n == 0 || s.tail[n-1].Less(p)
+}
+
+// Append adds an entry whose place is after all others. It builds the entry where it is to stay.
+func (s *Sequence[V]) Append(at view.Pos, origin *view.Origin, value *V) {
+	if len(s.tail) == cap(s.tail) {
+		s.reserve(1)
+	}
+	n := len(s.tail)
+	s.tail = s.tail[:n+1]
+	e := &s.tail[n]
+	e.Pos, e.Origin = at, origin
+	e.Value = *value
+	if s.pool.Measure != nil {
+		s.pool.measured += s.pool.Measure(e)
+	}
+}
+
 // Seek returns the first entry at or after p, or the end.
 func (s *Sequence[V]) Seek(p view.Pos) view.Cursor {
 	pages := s.pages()
@@ -153,6 +174,19 @@ func (s *Sequence[V]) Seek(p view.Pos) view.Cursor {
 		}
 	}
 	c.Index = low
+	return c
+}
+
+// SeekBack is Seek for a time whose later entries are about to be read. In the last
+// page it walks back over them, since those loads overlap and a search's do not.
+func (s *Sequence[V]) SeekBack(ts int64) view.Cursor {
+	tail, c := s.tail, s.End()
+	if s.earlier != nil && tail[0].TS >= ts {
+		return s.Seek(view.Pos{TS: ts})
+	}
+	for first := s.droppedIn(c.Page); c.Index > first && tail[c.Index-1].TS >= ts; {
+		c.Index--
+	}
 	return c
 }
 

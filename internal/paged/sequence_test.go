@@ -75,6 +75,18 @@ func (w *twins) insertRun(t *rapid.T) {
 	}
 }
 
+func (w *twins) appendRun(t *rapid.T) {
+	for range rapid.SampledFrom([]int{1, 40, PageSize}).Draw(t, "entries") {
+		w.arrivals++
+		p := view.Pos{Seq: w.arrivals}
+		if n := len(w.sorted); n > 0 {
+			p.TS = w.sorted[n-1].TS + w.random.Int64N(2)
+		}
+		w.Append(p, nil, &p.Seq)
+		w.sorted = append(w.sorted, p)
+	}
+}
+
 func (w *twins) removeRun(t *rapid.T) {
 	from := rapid.IntRange(0, len(w.sorted)).Draw(t, "from")
 	if rapid.Bool().Draw(t, "counted from the end") {
@@ -137,6 +149,12 @@ func (w *twins) agree(t *rapid.T) {
 			t.Fatalf("find(%v) = %v", p, found)
 		case rank > 0 && w.At(w.Back(c)).Pos != w.sorted[rank-1]:
 			t.Fatalf("back(%v) = %v", c, w.Back(c))
+		case w.EndsBefore(p) != (rank == w.Len()):
+			t.Fatalf("endsBefore(%v) = %t", p, w.EndsBefore(p))
+		case w.SeekBack(p.TS) != w.cursor(w.rank(view.Pos{TS: p.TS})):
+			t.Fatalf("seekBack(%d) = %v", p.TS, w.SeekBack(p.TS))
+		case rank < w.Len() && w.FromEnd(w.Len()-rank) != w.sorted[rank] || w.FromEnd(w.Len()+1) != view.Beginning:
+			t.Fatalf("fromEnd misplaces entry %d, or the one before the first", rank)
 		}
 	}
 }
@@ -150,7 +168,8 @@ func TestASequenceIsASortedSlice(t *testing.T) {
 			w.pool.Measure = func(e *view.Entry[uint64]) int64 { return int64(e.Value) }
 		}
 		actions := map[string]func(*rapid.T){
-			"": w.agree, "insert": w.insertRun, "insert more": w.insertRun, "remove": w.removeRun, "drop": w.drop, "restore": w.restore,
+			"": w.agree, "insert": w.insertRun, "insert more": w.insertRun, "append": w.appendRun,
+			"remove": w.removeRun, "drop": w.drop, "restore": w.restore,
 		}
 		if rapid.Bool().Draw(t, "has a pager") {
 			w.pool.Pager, actions["spill"] = pager, func(*rapid.T) { w.Spill() }
