@@ -213,11 +213,19 @@ func (s *horizonStore[T, A, R]) warm() int64 {
 	return sum
 }
 
+// sample picks the middle of the longest front. A back would misstate accumulators that
+// grow with their events, since it has two after a flip, or most of a large window.
 func (s *horizonStore[T, A, R]) sample() any {
-	if len(s.sliders) > 0 {
-		return &s.sliders[len(s.sliders)-1].back
+	var longest []frontEvent[A]
+	for i := range s.sliders {
+		if front := s.sliders[i].front; len(front) > len(longest) {
+			longest = front
+		}
 	}
-	return nil
+	if longest == nil {
+		return nil
+	}
+	return &longest[len(longest)/2].acc
 }
 
 func (s *horizonStore[T, A, R]) close() {

@@ -244,3 +244,19 @@ func TestNoAnswerFoldsALargeWindowAtOnce(t *testing.T) {
 		t.Errorf("a window of %d events holds %d accumulators", size, held)
 	}
 }
+
+func TestTheSampleIsOfATypicalSize(t *testing.T) {
+	for _, size := range []int64{100, 5000} {
+		k := newTrailedKey(t, Rules{MaxKeyEvents: 1 << 30}, size)
+		for ts := range 3 * size {
+			// Each ID is 1 more than a multiple of 1<<20, so the low bits of a sum count its events.
+			k.add(view.Header{Pos: view.Pos{TS: ts, Seq: uint64(997*ts<<20 + 1)}, Watermark: ts}, false)
+			if k.fire(Published); ts < 2*size {
+				continue
+			}
+			if events := (*k.machine.Sample().(**tally)).ids % (1 << 20); events < 40 || events > maxFront/2 {
+				t.Fatalf("in a window of %d, the sample at %d has %d events", size, ts, events)
+			}
+		}
+	}
+}
