@@ -38,10 +38,15 @@ func heightOf(arrival uint64) int {
 	return max(bits.LeadingZeros64(high^low|1<<32)-1, 0) / 3
 }
 
-// find returns the first block of a level that begins at or after p.
+// find returns the first block of a level that begins at or after p. That is mostly one
+// of the newest, and the search then keeps away from memory that is not in the cache.
 func (x *blockIndex[A]) find(level int, p view.Pos) int {
-	blocks := x.levels[level]
-	return sort.Search(len(blocks), func(i int) bool { return !blocks[i].from.Less(p) })
+	const newest = 32
+	blocks, skipped := x.levels[level], 0
+	if older := len(blocks) - newest; older > 0 && blocks[older-1].from.Less(p) {
+		blocks, skipped = blocks[older:], older
+	}
+	return skipped + sort.Search(len(blocks), func(i int) bool { return !blocks[i].from.Less(p) })
 }
 
 // push notes an event that is the key's latest.

@@ -9,7 +9,7 @@ import (
 
 // A front holds all of a window of up to minFront events. Of a larger one it
 // holds one part in frontShare, but at least minFront events and at most maxFront.
-const minFront, maxFront, frontShare = 128, 1024, 16
+const minFront, maxFront, frontShare = 128, 2048, 16
 
 // slider keeps up one length's window of a key's latest event, on two stacks.
 //
@@ -31,9 +31,10 @@ type slider[A any] struct {
 	// by one. It is view.Beginning if the back is to be summed afresh.
 	summedTo view.Pos
 
-	// front has the events from the time start on, and then the pivot with an empty
-	// accumulator. top is the first of them in the last window, which began at the
-	// time from. Both times are view.MaxTime if the front has yet to be built.
+	// front has the events from the time start on, then the pivot with an empty
+	// accumulator, and then two entries of padding for advance to look at. top is the
+	// first event in the last window, which began at the time from. Both times are
+	// view.MaxTime if the front has yet to be built.
 	front       []frontEvent[A]
 	top         int
 	start, from int64
@@ -71,9 +72,8 @@ func (w *slider[A]) disturb(at view.Pos) {
 func (w *slider[A]) advance(from int64) {
 	front, top := w.front, w.top
 	// How many events leave is as good as random, so the first steps take no branch.
-	top += oneIf(front[top].ts < from)
-	top += oneIf(front[top].ts < from)
-	top += oneIf(front[top].ts < from)
+	next := front[top : top+3]
+	top += oneIf(next[0].ts < from) + oneIf(next[1].ts < from) + oneIf(next[2].ts < from)
 	for front[top].ts < from {
 		top++
 	}
@@ -151,7 +151,7 @@ func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.
 	w.start, w.from = view.MaxTime, view.MaxTime // until user code has run without a panic
 	front, walk := w.front[:0], events.Onward(first, w.pivot)
 	for entries := events.Next(&walk); len(entries) > 0; entries = events.Next(&walk) {
-		front = slices.Grow(front, len(entries)+1)
+		front = slices.Grow(front, len(entries)+3)
 		for i := range entries {
 			front = append(front, frontEvent[A]{entries[i].TS, s.include(zero(), &entries[i])})
 		}
@@ -159,7 +159,8 @@ func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.
 	for i := len(front) - 1; i > 0; i-- {
 		front[i-1].acc = merge(front[i-1].acc, front[i].acc)
 	}
-	w.front = append(front, frontEvent[A]{w.pivot.TS, zero()})
+	padding := frontEvent[A]{ts: view.MaxTime}
+	w.front = append(front, frontEvent[A]{w.pivot.TS, zero()}, padding, padding)
 	w.top, w.start, w.from = 0, from, from
 	s.recount()
 }

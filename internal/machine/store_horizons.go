@@ -225,7 +225,7 @@ func (s *horizonStore[T, A, R]) sample() any {
 	if longest == nil {
 		return nil
 	}
-	return &longest[len(longest)/2].acc
+	return &longest[(len(longest)-3)/2].acc
 }
 
 func (s *horizonStore[T, A, R]) close() {

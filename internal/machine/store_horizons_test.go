@@ -228,12 +228,12 @@ func TestLargeWindowsStepBackAsARestoredKeyDoes(t *testing.T) {
 }
 
 func TestNoAnswerFoldsALargeWindowAtOnce(t *testing.T) {
-	const size = 40_000
+	const size = 60_000
 	k := newTrailedKey(t, Rules{MaxKeyEvents: 1 << 30}, size)
 	for ts := range int64(3 * size) {
 		k.calls = 0
 		k.add(view.Header{Pos: view.Pos{TS: ts, Seq: uint64(997*ts + 1)}, Watermark: ts}, false)
-		if k.fire(Published); k.calls > size/10 {
+		if k.fire(Published); k.calls > 3*maxFront {
 			t.Fatalf("the answer at %d takes %d calls", ts, k.calls)
 		}
 	}
