@@ -67,14 +67,3 @@ func (a *Agenda[E]) Pop() Timed[E] {
 	a.heap = h[:n]
 	return first
 }
-
-// Keep drops the values that keep refuses, and frees their memory.
-func (a *Agenda[E]) Keep(keep func(Timed[E]) bool) {
-	old := *a
-	*a = Agenda[E]{}
-	for old.Len() > 0 {
-		if t := old.Pop(); keep(t) {
-			a.Push(t.Due, t.Value)
-		}
-	}
-}
