@@ -106,8 +106,8 @@ type Plan[K comparable, T, R any] struct {
 	Order  func(a, b K) int
 	Dedupe func(T) string
 	Gap    func(T) time.Duration
-	// Route, if set, returns the input of an event that names one or none. It is empty if the named one is not for such events.
-	Route func(event T, named string) string
+	// Route, if set, returns the index of the input of an event that names one or none. It is -1 if the named one is not for such events.
+	Route func(event *T, named string) int
 
 	OnLate, OnRejected func(context.Context, api.Dropped[T]) error
 	OnDeadLetter       func(context.Context, api.DeadLetter[K, T]) error

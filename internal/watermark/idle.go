@@ -101,18 +101,18 @@ func (t *Tracker) activate(in *Input) {
 		return
 	}
 	in.idle = false
-	t.timeouts.remove(&in.inTimeouts)
+	t.timeouts.remove(in)
 	if !in.ended {
 		t.drifting = false
-		t.active.set(&in.inActive, in.state.Watermark)
+		t.active.set(in, in.state.Watermark)
 		t.settle()
 	}
 }
 
 // watch makes sure that an input that can time out is queued to.
 func (t *Tracker) watch(in *Input) {
-	if !in.inTimeouts.queued && !in.idle && !in.overdue && !in.ended && t.rules.IdleTimeout > 0 {
-		t.timeouts.set(&in.inTimeouts, t.timeoutOf(in))
+	if !t.timeouts.has(in) && !in.idle && !in.overdue && !in.ended && t.rules.IdleTimeout > 0 {
+		t.timeouts.set(in, t.timeoutOf(in))
 	}
 }
 
@@ -154,13 +154,13 @@ func (t *Tracker) Resume(group *Group) {
 
 // nextTimeout brings the first key up to date, since hearing an input does not.
 func (t *Tracker) nextTimeout() int64 {
-	for len(t.timeouts) > 0 {
-		first := t.timeouts[0]
-		in := first.input
+	for t.timeouts.len > 0 {
+		first := t.timeouts.first()
+		in := t.inputs[first.index]
 		if in.idle || in.stopped() || first.key >= t.timeoutOf(in) {
 			return first.key
 		}
-		t.timeouts.set(first, t.timeoutOf(in))
+		t.timeouts.set(in, t.timeoutOf(in))
 	}
 	return view.MaxTime
 }
@@ -168,9 +168,9 @@ func (t *Tracker) nextTimeout() int64 {
 func (in *Input) stopped() bool { return in.holds.running > 0 || in.group.pauses.running > 0 }
 
 func (t *Tracker) expireTimeouts() {
-	for at := t.nextTimeout(); at <= t.now.Steady && len(t.timeouts) > 0; at = t.nextTimeout() {
-		in := t.timeouts[0].input
-		t.timeouts.remove(&in.inTimeouts)
+	for at := t.nextTimeout(); at <= t.now.Steady && t.timeouts.len > 0; at = t.nextTimeout() {
+		in := t.inputs[t.timeouts.first().index]
+		t.timeouts.remove(in)
 		switch {
 		case in.idle: // its confirmation has run out
 			t.driftTo(at)
@@ -210,7 +210,7 @@ func (t *Tracker) Confirm(q Question) {
 	if in.turns != q.turns || in.ended {
 		return
 	}
-	t.timeouts.set(&in.inTimeouts, view.Plus(t.now.Steady, t.rules.IdleTimeout))
+	t.timeouts.set(in, view.Plus(t.now.Steady, t.rules.IdleTimeout))
 	if !in.idle {
 		in.idle = true
 		t.deactivate(in, t.now.Steady)

@@ -1,55 +1,69 @@
 package watermark
 
-import "container/heap"
+import (
+	"math"
+	"slices"
+)
 
-// slot is an input's place in one queue.
-type slot struct {
-	input  *Input
-	key    int64
-	at     int
-	queued bool
+// queue orders some of the inputs by a key, and then by their order of adding.
+//
+// It is a tournament: each input has a leaf, and each node above is a copy of its
+// lesser child. Unlike a heap, that moves no input about, so it stays in a few cache lines.
+type queue struct {
+	// nodes has the root at 1, and the leaves in its second half.
+	nodes []node
+	len   int
 }
 
-// queue is a heap of inputs by key, and then by their order of adding.
-type queue []*slot
+type node struct {
+	key   int64
+	index int
+}
 
-// set queues a slot under a key, or moves it there.
-func (q *queue) set(s *slot, key int64) {
-	s.key = key
-	if s.queued {
-		heap.Fix(q, s.at)
-	} else {
-		heap.Push(q, s)
+var absent = node{math.MaxInt64, math.MaxInt}
+
+// first returns the least of a queue that is not empty.
+func (q *queue) first() node { return q.nodes[1] }
+
+func (q *queue) has(in *Input) bool {
+	leaves := len(q.nodes) / 2
+	return in.index < leaves && q.nodes[leaves+in.index] != absent
+}
+
+// set queues an input under a key, or moves it there.
+func (q *queue) set(in *Input, key int64) {
+	if !q.has(in) {
+		q.len++
+		q.grow(in.index)
+	}
+	q.replay(in.index, node{key, in.index})
+}
+
+func (q *queue) remove(in *Input) {
+	if q.has(in) {
+		q.len--
+		q.replay(in.index, absent)
 	}
 }
 
-func (q *queue) remove(s *slot) {
-	if s.queued {
-		heap.Remove(q, s.at)
+// grow makes room for a leaf.
+func (q *queue) grow(index int) {
+	for index >= len(q.nodes)/2 {
+		leaves := q.nodes[len(q.nodes)/2:]
+		q.nodes = slices.Repeat([]node{absent}, max(4*len(leaves), 2))
+		for i, leaf := range leaves {
+			q.replay(i, leaf)
+		}
 	}
 }
 
-func (q *queue) Len() int { return len(*q) }
-
-func (q *queue) Less(i, j int) bool {
-	a, b := (*q)[i], (*q)[j]
-	return a.key < b.key || a.key == b.key && a.input.index < b.input.index
-}
-
-func (q *queue) Swap(i, j int) {
-	slots := *q
-	slots[i], slots[j] = slots[j], slots[i]
-	slots[i].at, slots[j].at = i, j
-}
-
-func (q *queue) Push(x any) {
-	s := x.(*slot)
-	s.at, s.queued = len(*q), true
-	*q = append(*q, s)
-}
-
-func (q *queue) Pop() any {
-	s := (*q)[len(*q)-1]
-	*q, s.queued = (*q)[:len(*q)-1], false
-	return s
+// replay changes a leaf, and the nodes above it.
+func (q *queue) replay(index int, winner node) {
+	at := len(q.nodes)/2 + index
+	for q.nodes[at] = winner; at > 1; at /= 2 {
+		if rival := q.nodes[at^1]; rival.key < winner.key || rival.key == winner.key && rival.index < winner.index {
+			winner = rival
+		}
+		q.nodes[at/2] = winner
+	}
 }

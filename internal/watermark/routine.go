@@ -2,25 +2,33 @@ package watermark
 
 import "github.com/oriel-stream/oriel/internal/view"
 
-// ObserveRoutine is Observe for an input's next events, up to the first that is
-// behind the watermark by more than the slack, or may not be trusted. It writes the watermark that each
-// is judged against. It returns how many it took, and which of them last moved
-// the watermark, or -1.
-func (t *Tracker) ObserveRoutine(in *Input, times, watermarks []int64) (n, mover int) {
-	limit, alone := t.surelyTrustedUpTo(in), len(t.active) == 1 && t.active[0].input == in
-	watermarks = watermarks[:len(times)]
-	if alone && !in.Manual && in.covered == in.state.Greatest && t.current > view.MinTime+t.rules.MaxLag+in.Lag {
-		return t.observeAlone(in, times, watermarks, limit)
+// ObserveRoutine is Hear and Observe for the next events, each of the input with the given
+// index, up to the first that is behind the watermark by more than the slack, or may not be
+// trusted. It writes the watermark that each is judged against. It returns how many it took,
+// and which of them last moved the watermark, or -1.
+func (t *Tracker) ObserveRoutine(inputs []int32, times, watermarks []int64) (n, mover int) {
+	in := t.inputs[inputs[0]]
+	t.Hear(in)
+	inputs, watermarks = inputs[:len(times)], watermarks[:len(times)]
+	if len(t.inputs) == 1 && t.active.len == 1 && !in.Manual && in.covered == in.state.Greatest && t.current > view.MinTime+t.rules.MaxLag+in.Lag {
+		return t.observeAlone(in, times, watermarks, t.surelyTrustedUpTo(in))
 	}
 	mover = -1
 	for i, ts := range times {
+		if t.rules.IdleTimeout > 0 && t.inputs[inputs[i]] != in {
+			t.Hear(t.inputs[inputs[i]])
+		}
+		in = t.inputs[inputs[i]]
 		before := t.current
-		if ts+t.rules.Slack < before || ts > limit {
+		if ts+t.rules.Slack < before {
 			return i, mover
 		}
 		watermarks[i] = before
 		if in.Covers(ts) {
 			continue
+		}
+		if ts > t.surelyTrustedUpTo(in) {
+			return i, mover
 		}
 		t.Observe(in, ts)
 		if t.current != before {
@@ -30,7 +38,7 @@ func (t *Tracker) ObserveRoutine(in *Input, times, watermarks []int64) (n, mover
 	return len(times), mover
 }
 
-// observeAlone serves the only active input. The watermark then just follows its
+// observeAlone serves a stream with one input. The watermark then just follows its
 // greatest time, so the tracker needs to hear only of that one.
 func (t *Tracker) observeAlone(in *Input, times, watermarks []int64, limit int64) (n, mover int) {
 	before, lag, slack, greatest := t.current, t.rules.MaxLag+in.Lag, t.rules.Slack, in.covered

@@ -9,7 +9,7 @@
 //
 // The package reads no clock and takes no lock. Its owner passes the time to
 // [Tracker.SetClock], and calls that again at [Tracker.NextDeadline]. All times
-// are nanoseconds. No call for an event or an input costs more than a step of a heap.
+// are nanoseconds. No call for an event or an input costs more than O(log inputs).
 package watermark
 
 import "github.com/oriel-stream/oriel/internal/view"
@@ -46,8 +46,9 @@ type Tracker struct {
 	// timeouts has inputs by a time no later than their next change of idleness.
 	timeouts queue
 	// onTrial has the inputs that have sent only events ahead of the clock, oldest first.
-	onTrial      []*Input
-	inputs, open int
+	onTrial []*Input
+	inputs  []*Input
+	open    int
 	// While drifting, the watermark moves on from driftBase, since driftStart.
 	drifting              bool
 	driftBase, driftStart int64
@@ -66,7 +67,6 @@ type Input struct {
 	ended bool
 	trial
 	silence
-	inActive, inTimeouts slot
 }
 
 // New returns a tracker with no inputs and no watermark.
@@ -87,13 +87,13 @@ func (t *Tracker) note(now Now) {
 // Add starts to track an input, which must not be copied afterwards. group may be nil.
 func (t *Tracker) Add(in *Input, group *Group) {
 	in.covered, in.state = view.MinTime, State{Watermark: view.MinTime, Greatest: view.MinTime}
-	in.index, in.inActive.input, in.inTimeouts.input = t.inputs, in, in
-	t.inputs++
+	in.index = len(t.inputs)
+	t.inputs = append(t.inputs, in)
 	t.open++
 	if group == nil {
 		group = new(Group)
 	}
-	t.active.set(&in.inActive, view.MinTime)
+	t.active.set(in, view.MinTime)
 	t.Join(in, group)
 }
 
@@ -117,12 +117,13 @@ func (t *Tracker) Highest() int64 { return t.highest }
 
 // Slowest returns the active input that is furthest behind, or nil.
 func (t *Tracker) Slowest() *Input {
-	for len(t.active) > 0 {
-		first := t.active[0]
-		if first.key == first.input.state.Watermark {
-			return first.input
+	for t.active.len > 0 {
+		first := t.active.first()
+		in := t.inputs[first.index]
+		if first.key == in.state.Watermark {
+			return in
 		}
-		t.active.set(first, first.input.state.Watermark)
+		t.active.set(in, in.state.Watermark)
 	}
 	return nil
 }
@@ -136,7 +137,7 @@ func (t *Tracker) Advance(in *Input, to int64) bool {
 	in.state.Watermark, t.highest = to, max(t.highest, to)
 	switch {
 	case !heldBack:
-	case len(t.active) == 1 && t.active[0].input == in:
+	case t.active.len == 1 && t.active.has(in):
 		t.current = max(t.current, to)
 	default:
 		t.settle()
@@ -155,7 +156,7 @@ func (t *Tracker) End(in *Input) (allEnded bool) {
 	if !in.ended {
 		in.ended = true
 		t.open--
-		t.timeouts.remove(&in.inTimeouts)
+		t.timeouts.remove(in)
 		t.deactivate(in, t.now.Steady)
 	}
 	return t.open == 0
@@ -166,9 +167,9 @@ func (t *Tracker) Open() int { return t.open }
 
 // deactivate takes an input out of the minimum, as of a steady time.
 func (t *Tracker) deactivate(in *Input, at int64) {
-	t.active.remove(&in.inActive)
+	t.active.remove(in)
 	t.settle()
-	if len(t.active) > 0 || t.open == 0 || t.drifting || t.rules.ByClock {
+	if t.active.len > 0 || t.open == 0 || t.drifting || t.rules.ByClock {
 		return
 	}
 	t.current = max(t.current, t.highest)

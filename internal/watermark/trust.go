@@ -125,7 +125,7 @@ func (t *Tracker) observeAhead(in *Input, ts int64) Verdict {
 	if t.now.Steady >= in.trialEnds && t.endTrial(in) {
 		return t.Observe(in, ts)
 	}
-	if in.aside && in.inActive.queued { // it has come back from being idle
+	if in.aside && t.active.has(in) { // it has come back from being idle
 		t.deactivate(in, t.now.Steady)
 	}
 	if t.rules.MaxLeap == 0 || !t.leaps(in, ts) {
@@ -189,7 +189,7 @@ func (t *Tracker) othersFitClock(in *Input) bool {
 func (t *Tracker) rejoin(in *Input) {
 	if in.aside && !in.idle && !in.ended {
 		t.drifting = false
-		t.active.set(&in.inActive, in.state.Watermark)
+		t.active.set(in, in.state.Watermark)
 	}
 	in.aside = false
 }

@@ -53,7 +53,7 @@ func (s Spec[K, L, R]) op(pairing machine.Pairing, mistakes validate.Problems) w
 			return nil, problems
 		}
 		setPairing(&p.Settings, pairing, int64(s.Left.MaxLag), int64(s.Right.MaxLag))
-		p.Route = route(both.Inputs[:len(left)], both.Inputs[len(left):])
+		p.Route = route(both.Inputs, len(left))
 		p.Function, p.NewFactory = nil, func(storage machine.Storage[event]) machine.Factory[event, Pair[L, R]] {
 			return machine.NewJoinFactory(p.Rules, storage, machine.Joiner[event, Pair[L, R]]{IsRight: isRight[L, R], Pair: pair[L, R]})
 		}
@@ -62,18 +62,21 @@ func (s Spec[K, L, R]) op(pairing machine.Pairing, mistakes validate.Problems) w
 }
 
 // route keeps each event to the inputs of its own side, since it would move the other side's watermark.
-func route[L, R any](left, right []windowing.Input[Event[L, R]]) func(Event[L, R], string) string {
-	return func(e Event[L, R], named string) string {
-		own := left
+func route[L, R any](inputs []windowing.Input[Event[L, R]], firstRight int) func(*Event[L, R], string) int {
+	return func(e *Event[L, R], named string) int {
+		first, end := 0, firstRight
 		if e.IsRight {
-			own = right
+			first, end = firstRight, len(inputs)
 		}
-		for i := range own {
-			if named == "" || named == own[i].Name {
-				return own[i].Name
+		if named == "" {
+			return first
+		}
+		for i := first; i < end; i++ {
+			if named == inputs[i].Name {
+				return i
 			}
 		}
-		return ""
+		return -1
 	}
 }
 

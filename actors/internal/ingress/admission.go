@@ -5,24 +5,26 @@ import (
 
 	"github.com/oriel-stream/oriel/actors/internal/fault"
 	"github.com/oriel-stream/oriel/actors/internal/inputs"
-	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/api"
-	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/panics"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// stageSize is how many events go through each stage of admission together: extract,
-// stamp and enqueue. Short loops keep their variables in registers, which one loop
-// around the calls to user code cannot.
+// stageSize is how many events go through each stage of admission together: find the
+// input, extract, stamp and enqueue. Short loops keep their variables in registers,
+// which one loop around the calls to user code cannot.
 const stageSize = 128
 
 // staged is what is known of the events that are being admitted, but for their keys.
 type staged struct {
 	times, watermarks [stageSize]int64
 	hashes            [stageSize]uint64
+	// inputs has the index of each event's input.
+	inputs [stageSize]int32
 	// filtered is true for the events that the spec's Filter leaves out.
 	filtered [stageSize]bool
+	// routed is true if each event is on the input that it would be given if it named none.
+	routed bool
 }
 
 // admit admits events while there is room, or with overdraft all of them, and returns
@@ -39,74 +41,96 @@ func (a *Admitter[K, T]) admit(o Offer[T], source *inputs.Feeder, overdraft bool
 		if !overdraft {
 			end = min(end, admitted+g.credits)
 		}
-		var name string
 		var values []T
 		var records []api.Record[T]
 		if o.Records == nil {
 			values = o.Values[admitted:end]
 		} else {
-			values, records = a.ofOneInput(o.Records[admitted:end])
-			name = records[0].Input
+			records = o.Records[admitted:end]
+			values = a.valuesOf(records)
 		}
-		var refusal error
-		if a.functions.Route != nil && source == nil {
-			name, values, refusal = a.ofOneRoute(values, name)
-			records = records[:min(len(records), len(values))]
+		n, refusal := a.findInputs(values, records, source)
+		a.admitStage(values[:n], records)
+		if refusal != nil {
+			record := &records[n]
+			a.reject(values[n], record, &view.Origin{Input: record.Input}, view.Nanos(record.Time), refusal)
+			n++
 		}
-		admitted += len(values)
-		g.credits -= len(values)
-		g.unclaimed += len(values)
-		if refusal == nil {
-			if in := g.inputs.HearFrom(name, source); in != nil {
-				a.admitFrom(in, values, records)
-				continue
-			}
-			refusal = unknownInput(name)
-		}
-		unknown := &inputs.Input{Origin: &view.Origin{Input: name}}
-		for i := range records {
-			a.reject(values[i], &records[i], unknown, view.Nanos(records[i].Time), refusal)
-		}
+		admitted, g.credits, g.unclaimed = admitted+n, g.credits-n, g.unclaimed+n
 	}
 	returned = true
 	return admitted
 }
 
-// ofOneInput returns the first records that all name one input, and their values.
-func (a *Admitter[K, T]) ofOneInput(records []api.Record[T]) ([]T, []api.Record[T]) {
+func (a *Admitter[K, T]) valuesOf(records []api.Record[T]) []T {
 	if a.values == nil {
 		a.values = make([]T, stageSize)
 	}
-	n, name, values := 0, records[0].Input, a.values
-	for ; n < len(records) && records[n].Input == name; n++ {
-		values[n] = records[n].Value
+	values := a.values[:len(records)]
+	for i := range records {
+		values[i] = records[i].Value
 	}
-	return values[:n], records[:n]
+	return values
 }
 
-// ofOneRoute returns the first values that are all for one input, and that input.
-func (a *Admitter[K, T]) ofOneRoute(values []T, named string) (input string, first []T, refusal error) {
-	input, n := a.functions.Route(values[0], named), 1
-	for n < len(values) && a.functions.Route(values[n], named) == input {
-		n++
+// findInputs stages the inputs of events, up to the first record that names a wrong one, and returns how many.
+func (a *Admitter[K, T]) findInputs(values []T, records []api.Record[T], source *inputs.Feeder) (n int, refusal error) {
+	set, s, route := &a.Ingress.inputs, &a.staged, a.functions.Route
+	s.routed = route != nil && source == nil && records == nil
+	if route != nil && source == nil {
+		for i := range values {
+			name := inputOf(records, i)
+			index := route(&values[i], name)
+			if index < 0 {
+				return i, fmt.Errorf("%w on this event's side of the join", unknownInput(name))
+			}
+			s.inputs[i] = int32(index)
+			set.NoteSender(set.All[index], nil)
+		}
+		return len(values), nil
 	}
-	if input == "" {
-		return named, values[:n], fmt.Errorf("%w on this event's side of the join", unknownInput(named))
+	for n < len(values) {
+		name := inputOf(records, n)
+		in := set.Find(name, source.FirstInput())
+		if in == nil {
+			return n, unknownInput(name)
+		}
+		set.NoteSender(in, source)
+		end := len(values)
+		if records != nil {
+			for end = n + 1; end < len(records) && records[end].Input == name; {
+				end++
+			}
+		}
+		for index := int32(in.Index()); n < end && len(set.All) > 1; n++ {
+			s.inputs[n] = index
+		}
+		n = end
 	}
-	return input, values[:n], nil
+	return n, nil
 }
 
-// admitFrom admits up to stageSize events of one input. records may be nil.
-func (a *Admitter[K, T]) admitFrom(in *inputs.Input, values []T, records []api.Record[T]) {
+func inputOf[T any](records []api.Record[T], i int) string {
+	if records == nil {
+		return ""
+	}
+	return records[i].Input
+}
+
+// input returns that of a staged event.
+func (a *Admitter[K, T]) input(i int) *inputs.Input { return a.Ingress.inputs.All[a.staged.inputs[i]] }
+
+// admitStage admits up to stageSize events whose inputs are staged. records may be nil.
+func (a *Admitter[K, T]) admitStage(values []T, records []api.Record[T]) {
 	for from := 0; from < len(values); from++ {
 		end, refusal := a.extract(values, records, from)
 		a.router.Hash(a.keys[from:end], a.staged.hashes[from:])
 		a.takeSamples(from, end)
 		for from < end {
-			from = a.stamp(in, values, records, from, end)
+			from = a.stamp(values, records, from, end)
 		}
 		if refusal != nil {
-			a.refuse(in, end, values[end], recordAt(records, end), refusal)
+			a.refuse(end, values[end], recordAt(records, end), refusal)
 		}
 	}
 }
@@ -133,41 +157,19 @@ func (a *Admitter[K, T]) extract(values []T, records []api.Record[T], from int) 
 	}()
 	f, s, g := &a.functions, &a.staged, a.Ingress
 	earliest, latest := g.timeRange()
-	if timeOf, keyOf := f.Time, f.Key; timeOf != nil && keyOf != nil && f.Filter == nil && f.Storable == nil {
-		// Most specs have these two functions and no other. A loop with nothing else in it takes half the time.
-		for ; from < len(values) && uint(from) < stageSize; from++ {
-			end = from
-			ts := view.Nanos(timeOf(values[from]))
-			if s.times[from] = ts; ts < earliest || ts > latest {
-				return from, g.reasonAgainst(ts)
-			}
-			key := keyOf(values[from])
-			if same := key; key != same {
-				return from, api.ErrBadKey
-			}
-			a.keys[from] = key
-		}
-	}
-	for i := from; i < len(values) && i < stageSize; i++ {
+	for i := from; i < len(values) && uint(i) < stageSize; i++ {
 		end = i
 		var ts int64
-		switch {
-		case f.Time != nil:
+		if f.Time != nil {
 			ts = view.Nanos(f.Time(values[i]))
-		case !g.env.Settings.RecordTime:
-			ts = g.marks.Current()
-		case records != nil:
-			ts = view.Nanos(records[i].Time)
-		default:
-			ts = view.MinTime
+		} else {
+			ts = a.defaultTime(records, i)
 		}
-		s.times[i] = ts
-		if ts < earliest || ts > latest {
+		if s.times[i] = ts; ts < earliest || ts > latest {
 			return i, g.reasonAgainst(ts)
 		}
 		if f.Filter != nil {
-			s.filtered[i] = !f.Filter(values[i])
-			if s.filtered[i] {
+			if s.filtered[i] = !f.Filter(values[i]); s.filtered[i] {
 				clear(a.keys[i : i+1])
 				continue
 			}
@@ -188,6 +190,17 @@ func (a *Admitter[K, T]) extract(values []T, records []api.Record[T], from int) 
 	return len(values), nil
 }
 
+// defaultTime returns the time of an event if the spec has no function for that.
+func (a *Admitter[K, T]) defaultTime(records []api.Record[T], i int) int64 {
+	switch g := a.Ingress; {
+	case !g.env.Settings.RecordTime:
+		return g.marks.Current()
+	case records != nil:
+		return view.Nanos(records[i].Time)
+	}
+	return view.MinTime
+}
+
 // timeRange returns the times that an event may have.
 func (g *Ingress) timeRange() (earliest, latest int64) {
 	s := g.env.Settings
@@ -202,77 +215,4 @@ func (g *Ingress) reasonAgainst(ts int64) error {
 		return api.ErrTimeRange
 	}
 	return api.ErrFuture
-}
-
-// stamp gives the next staged events their watermarks, enqueues them, and returns the
-// index after them. An event that may be late or untrusted goes alone.
-func (a *Admitter[K, T]) stamp(in *inputs.Input, values []T, records []api.Record[T], from, end int) int {
-	g, s := a.Ingress, &a.staged
-	n, mover := g.marks.ObserveRoutine(&in.Input, s.times[from:end], s.watermarks[from:])
-	if n > 0 {
-		for i, keyLag := from, g.env.Settings.Rules.KeyLag; keyLag > 0 && i < from+n; i++ {
-			s.watermarks[i] = view.Plus(s.watermarks[i], -keyLag)
-		}
-		if mover >= 0 {
-			a.noteMover(in, from+mover, g.arrivals+uint64(mover)+1, recordAt(records, from+mover))
-		}
-		a.enqueue(in, values, records, from, from+n)
-		return from + n
-	}
-	current := g.marks.Current()
-	s.watermarks[from] = g.watermark()
-	a.enqueue(in, values, records, from, from+1)
-	shard, _ := message.Split(s.hashes[from], len(a.tails))
-	if s.times[from] < s.watermarks[from] && !s.filtered[from] {
-		g.hurry(shard)
-		a.annotate(shard, a.mover.describe(current))
-	}
-	if !a.pass(in, from, recordAt(records, from)) && !s.filtered[from] {
-		a.annotate(shard, &untrusted)
-	}
-	return from + 1
-}
-
-var untrusted = machine.Extra{Untrusted: true}
-
-// annotate adds to what a shard's last event carries. Events share the Extra that is passed, which may be nil.
-func (a *Admitter[K, T]) annotate(shard int, more *machine.Extra) {
-	if more == nil {
-		return
-	}
-	switch d := a.tails[shard].Describe(); {
-	case d.Extra == nil:
-		d.Extra = more
-	case more.Untrusted:
-		d.Extra = new(*d.Extra)
-		d.Extra.Untrusted = true
-	default:
-		d.Extra.MovedBy = more.MovedBy
-	}
-}
-
-// pass moves the watermark after the staged event that has just arrived, and reports whether that was trusted.
-func (a *Admitter[K, T]) pass(in *inputs.Input, i int, record *api.Record[T]) (trusted bool) {
-	g, ts := a.Ingress, a.staged.times[i]
-	if in.Covers(ts) {
-		return true
-	}
-	before := g.marks.Current()
-	if trusted = g.pass(in, ts); !trusted {
-		g.followUp.key = a.keys[i]
-	}
-	if g.marks.Current() != before {
-		a.noteMover(in, i, g.arrivals, record)
-	}
-	return trusted
-}
-
-// noteMover remembers that a staged event has moved the watermark to where it is.
-func (a *Admitter[K, T]) noteMover(in *inputs.Input, i int, arrival uint64, record *api.Record[T]) {
-	m := &a.mover
-	m.to, m.at, m.key = a.Ingress.marks.Current(), view.Pos{TS: a.staged.times[i], Seq: arrival}, a.keys[i]
-	m.keyed, m.input, m.id, m.shared = a.functions.Key != nil && !a.staged.filtered[i], in.Name, "", nil
-	if record != nil {
-		m.id = record.ID
-	}
 }

@@ -19,7 +19,7 @@ type Functions[K comparable, T any] struct {
 	Time   func(T) time.Time
 	Filter func(T) bool
 	// Route is the plan's. It is not asked about events from a source.
-	Route func(event T, named string) string
+	Route func(event *T, named string) int
 	// Storable tries an event's codecs.
 	Storable func(K, T) error
 	// Measure returns how many bytes an event points to. It is set under a memory budget.
@@ -217,7 +217,9 @@ func (a *Admitter[K, T]) Report(shard int, report *message.Report, blocks []*mes
 	g := a.Ingress
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	a.freeBlocks = append(a.freeBlocks, blocks...)
+	if len(blocks) > 0 {
+		a.freeBlocks, g.linger.doublings = append(a.freeBlocks, blocks...), 0
+	}
 	if batch != nil {
 		a.freeBatches = append(a.freeBatches, batch)
 	}

@@ -38,9 +38,8 @@ type dispatcher struct {
 	// unclaimed counts the events in batches that their shards have yet to claim.
 	unclaimed int
 	// deadline is the last one that the timer was told.
-	deadline int64
-	// lingerUntil is when the batches that linger are posted, or MaxTime.
-	lingerUntil        int64
+	deadline           int64
+	linger             linger
 	prompted, tickOwed bool
 	// atTick is the arrivals at the last tick, and wasBusy is true if the time before that tick was busy.
 	atTick  uint64
@@ -92,24 +91,12 @@ func (g *Ingress) dispatch() {
 			g.nextMark = min(g.nextMark, mark)
 		case l.due > current || l.due == view.MaxTime:
 			g.nextMark = min(g.nextMark, l.due)
-		case !g.prompted && g.lingerUntil == view.MaxTime:
+		case !g.prompted && g.linger.until == view.MaxTime:
 			g.prompted = true
 			g.env.Timer.PostUserMessage(message.Prompt{})
 		}
 	}
 	g.tellDeadline()
-}
-
-// lingers reports whether events may wait for the timer, and if so, sees that it rings soon.
-func (g *Ingress) lingers() bool {
-	if g.env.Linger == 0 || !g.busy() || g.sealed {
-		return false
-	}
-	if g.lingerUntil == view.MaxTime {
-		g.lingerUntil = g.env.Clock.Read().Steady + g.env.Linger
-		g.tellDeadline()
-	}
-	return true
 }
 
 func (l *lane) post() {
@@ -141,7 +128,7 @@ func (g *Ingress) detach(shard int) {
 // tellDeadline tells the timer when the clock alone next matters, unless it will ring before.
 func (g *Ingress) tellDeadline() {
 	mark := min(view.Plus(g.nextMark, g.env.Settings.Rules.KeyLag), g.wakeAt)
-	if at := min(g.marks.NextDeadline(), g.marks.ReachedAt(mark), g.lingerUntil); at < g.deadline && !g.sealed {
+	if at := min(g.marks.NextDeadline(), g.marks.ReachedAt(mark), g.linger.until); at < g.deadline && !g.sealed {
 		g.deadline = at
 		g.env.Timer.PostUserMessage(message.Deadline{From: message.FromIngress, At: at})
 	}
@@ -156,7 +143,7 @@ func (g *Ingress) wantTick() {
 
 // Advance is for the timer, which then tells every shard the time that it returns.
 // It posts all batches first, so that no watermark overtakes an event.
-func (g *Ingress) Advance(tick bool) (now machine.Moment, running bool) {
+func (g *Ingress) Advance(tick bool) (now message.Watermark, running bool) {
 	if tick {
 		defer g.warnOfStandstill()
 	}
@@ -177,9 +164,10 @@ func (g *Ingress) Advance(tick bool) (now machine.Moment, running bool) {
 	if g.marks.Moving() && !g.sealed {
 		g.wantTick() // the sink should hear that the watermark moves
 	}
-	g.prompted, g.nextMark, g.deadline, g.lingerUntil = false, view.MaxTime, view.MaxTime, view.MaxTime
+	g.prompted, g.nextMark, g.deadline = false, view.MaxTime, view.MaxTime
+	now = message.Watermark{Moment: g.moment(), Lingers: g.endLinger(tick)}
 	g.tellDeadline()
-	return g.moment(), !g.frozen
+	return now, !g.frozen
 }
 
 func (g *Ingress) claimBatch(shard int, head *message.Head) {

@@ -4,17 +4,17 @@ import (
 	"errors"
 	"math"
 
-	"github.com/oriel-stream/oriel/actors/internal/inputs"
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// enqueue numbers some stamped events, and puts them in their shards' batches.
-func (a *Admitter[K, T]) enqueue(in *inputs.Input, values []T, records []api.Record[T], from, end int) {
+// enqueue numbers some stamped events, and puts them in their shards' batches. A routed
+// event travels without its input, which can be worked out again if a hook needs it.
+func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end int) {
 	g, s, tails := a.Ingress, &a.staged, a.tails
-	plain := records == nil && in.Origin == nil && a.functions.Measure == nil
+	plain := records == nil && (s.routed || a.input(from).Origin == nil) && a.functions.Measure == nil
 	arrival := g.arrivals
 	values = values[:end]
 	for i := uint(from); i < uint(len(values)) && i < stageSize; i++ {
@@ -34,7 +34,7 @@ func (a *Admitter[K, T]) enqueue(in *inputs.Input, values []T, records []api.Rec
 		h.TS, h.Seq, h.Watermark = s.times[i], arrival, s.watermarks[i]
 		block.Keys[at], block.Hashes[at], block.Values[at] = a.keys[i], hash, values[i]
 		if !plain {
-			a.describe(block, in, recordAt(records, int(i)))
+			a.describe(block, a.input(int(i)).Origin, recordAt(records, int(i)))
 			if a.extra != nil {
 				block.Describe().Extra = a.extra
 				g.hurry(shard)
@@ -45,16 +45,16 @@ func (a *Admitter[K, T]) enqueue(in *inputs.Input, values []T, records []api.Rec
 }
 
 // describe gives a block's last event its metadata, and counts its bytes.
-func (a *Admitter[K, T]) describe(block *message.Block[K, T], in *inputs.Input, record *api.Record[T]) {
+func (a *Admitter[K, T]) describe(block *message.Block[K, T], input *view.Origin, record *api.Record[T]) {
 	bytes := int64(0)
 	if record != nil && (record.ID != "" || record.Properties != nil || record.Ack != nil) {
 		d := block.Describe()
-		d.Input, d.ID, d.Properties, d.Ack = in.Origin, record.ID, record.Properties, a.Ingress.keepAck(record.Ack)
+		d.Input, d.ID, d.Properties, d.Ack = input, record.ID, record.Properties, a.Ingress.keepAck(record.Ack)
 		if a.functions.Measure != nil {
 			bytes = d.Bytes()
 		}
-	} else if in.Origin != nil {
-		block.Describe().Input = in.Origin
+	} else if input != nil && !a.staged.routed {
+		block.Describe().Input = input
 	}
 	if a.functions.Measure != nil {
 		bytes += a.functions.Measure(&block.Values[block.Len-1])
@@ -78,26 +78,27 @@ func (a *Admitter[K, T]) skip(record *api.Record[T], arrival uint64, watermark i
 }
 
 // refuse rejects the staged event that extract stopped at.
-func (a *Admitter[K, T]) refuse(in *inputs.Input, i int, value T, record *api.Record[T], reason error) {
+func (a *Admitter[K, T]) refuse(i int, value T, record *api.Record[T], reason error) {
 	_, unstorable := reason.(*message.Unstorable[K]) //nolint:errorlint // A panic may wrap one.
 	_, panicked := errors.AsType[*api.PanicError](reason)
-	ts := a.staged.times[i]
+	in, ts := a.input(i), a.staged.times[i]
+	a.Ingress.marks.Hear(&in.Input)
 	if !unstorable && (panicked || errors.Is(reason, api.ErrBadKey)) {
 		ts = view.MinTime
 		if record != nil {
 			ts = view.Nanos(record.Time)
 		}
 	}
-	a.reject(value, record, in, ts, reason)
+	a.reject(value, record, in.Origin, ts, reason)
 	if unstorable {
-		a.pass(in, i, record)
+		a.pass(i, record)
 	}
 }
 
-func (a *Admitter[K, T]) reject(value T, record *api.Record[T], in *inputs.Input, ts int64, reason error) {
+func (a *Admitter[K, T]) reject(value T, record *api.Record[T], input *view.Origin, ts int64, reason error) {
 	g := a.Ingress
 	g.arrivals++
-	header, metadata := view.Header{Pos: view.Pos{TS: ts, Seq: g.arrivals}, Watermark: g.watermark()}, machine.Metadata{Input: in.Origin, Extra: a.extra}
+	header, metadata := view.Header{Pos: view.Pos{TS: ts, Seq: g.arrivals}, Watermark: g.watermark()}, machine.Metadata{Input: input, Extra: a.extra}
 	if record != nil {
 		metadata.ID, metadata.Properties, metadata.Ack = record.ID, record.Properties, g.keepAck(record.Ack)
 	}

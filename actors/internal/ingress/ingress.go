@@ -23,8 +23,7 @@
 // stream that is not busy posts at once. A shard that has no batch hears of its
 // mark from the timer.
 //
-// Where any event may fire a pane, as with early triggers or KeyLag, there are no
-// marks. A busy stream then lets events linger for a millisecond, in their batch or in the mail.
+// linger.go says what takes their place where any event may fire a pane.
 package ingress
 
 import (
@@ -129,7 +128,7 @@ func newIngress(env Env, b batches) *Ingress {
 		env: env, batches: b, room: make(chan struct{}, 1), closing: make(chan struct{}), credits: env.Buffer,
 		now: env.Clock.Read(), readsClock: !s.EventTime() || s.IdleTimeout > 0 || s.MaxFuture > 0,
 		fed:        fedCounts{admitted: map[string]uint64{}, committed: make(chan struct{})},
-		dispatcher: dispatcher{nextMark: view.MaxTime, deadline: view.MaxTime, lingerUntil: view.MaxTime},
+		dispatcher: dispatcher{nextMark: view.MaxTime, deadline: view.MaxTime, linger: linger{until: view.MaxTime}},
 		drift:      drift{wakeAt: view.MaxTime},
 	}
 	for _, mailbox := range env.Shards {

@@ -190,24 +190,21 @@ func (s *Set) Restore(manifest *format.Manifest) {
 	}
 }
 
-// HearFrom returns the input of some events that are being admitted, or nil if its
-// name is unknown. source is nil for a sender's.
-func (s *Set) HearFrom(name string, source *Feeder) *Input {
-	var fallback *Input
-	if source != nil {
-		fallback = source.First
-	}
-	in := s.Find(name, fallback)
-	switch {
-	case in == nil:
-		return nil
-	case source == nil:
+// NoteSender notes who has events for an input. source is nil for a sender.
+func (s *Set) NoteSender(in *Input, source *Feeder) {
+	if source == nil {
 		in.sent = true
-	default:
+	} else {
 		s.Claim(in, source)
 	}
-	s.marks.Hear(&in.Input)
-	return in
+}
+
+// FirstInput returns First, or nil for a nil feeder.
+func (f *Feeder) FirstInput() *Input {
+	if f == nil {
+		return nil
+	}
+	return f.First
 }
 
 // BeginList starts another list for HearOnce.

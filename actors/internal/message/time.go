@@ -3,7 +3,11 @@ package message
 import "github.com/oriel-stream/oriel/internal/machine"
 
 // Watermark tells a shard, from the timer, that time has moved on.
-type Watermark struct{ Moment machine.Moment }
+type Watermark struct {
+	Moment machine.Moment
+	// Lingers is true if the shard's mail may wait for the next one, which is about to come.
+	Lingers bool
+}
 
 // Tick is a Watermark that also has the shard deliver all of its mail, and free
 // what it has had no use for since the last one.

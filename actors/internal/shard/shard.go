@@ -187,7 +187,11 @@ func (s *Shard[K, T, R]) handle(m any) {
 		}
 		s.conclude(false)
 	case *message.Watermark:
-		s.advance(m.Moment, false)
+		if m.Lingers && s.mail.events > 0 {
+			s.noteClock(m.Moment.Clock)
+		} else {
+			s.advance(m.Moment, false)
+		}
 		s.conclude(true)
 	case *message.Tick:
 		s.wantsTick = false

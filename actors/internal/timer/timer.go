@@ -8,7 +8,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/oriel-stream/oriel/actors/internal/message"
-	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
@@ -21,7 +20,7 @@ type Env struct {
 	Shards []message.Mailbox
 	// Advance has ingress read the clock and post every batch that it still has. It
 	// returns the stream's time, or false once that stands still for good.
-	Advance func(tick bool) (machine.Moment, bool)
+	Advance func(tick bool) (message.Watermark, bool)
 	// Patrol looks for functions that do not return. It comes with each tick, and
 	// then as often for as long as it returns true.
 	Patrol func(now int64) (again bool)
@@ -95,8 +94,9 @@ func (t *Timer) patrol(now int64) {
 // broadcast tells every shard the time, and forgets the deadlines that have come.
 func (t *Timer) broadcast() {
 	ticking := t.nextTick != view.MaxTime && t.env.Clock.Read().Steady >= t.nextTick
-	moment, running := t.env.Advance(ticking)
-	var m any = &message.Watermark{Moment: moment}
+	watermark, running := t.env.Advance(ticking)
+	moment := watermark.Moment
+	var m any = &watermark
 	if ticking {
 		m, t.nextTick = &message.Tick{Moment: moment}, view.MaxTime
 		t.patrol(moment.Clock)

@@ -25,7 +25,11 @@ func recordsOf[T any](entries ...view.Entry[T]) []api.Record[T] {
 }
 
 func (e *Env[K, T, R]) dropAt(events *machine.Events[T], i int, reason error) {
-	e.Drop(&message.Rejected[T]{Header: events.Headers[i], Metadata: events.MetadataAt(i), Value: events.Values[i], Reason: reason})
+	event := &message.Rejected[T]{Header: events.Headers[i], Metadata: events.MetadataAt(i), Value: events.Values[i], Reason: reason}
+	if route := e.Plan.Route; route != nil && event.Metadata.Input == nil {
+		event.Metadata.Input = &view.Origin{Input: e.Plan.Inputs[route(&event.Value, "")].Name}
+	}
+	e.Drop(event)
 }
 
 // Drop counts, logs, hooks and acks an event that is in no window.

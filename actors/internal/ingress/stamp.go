@@ -1,0 +1,82 @@
+package ingress
+
+import (
+	"github.com/oriel-stream/oriel/actors/internal/message"
+	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/view"
+)
+
+// stamp gives the next staged events their watermarks, enqueues them, and returns the
+// index after them. An event that may be late or untrusted goes alone.
+func (a *Admitter[K, T]) stamp(values []T, records []api.Record[T], from, end int) int {
+	g, s := a.Ingress, &a.staged
+	n, mover := g.marks.ObserveRoutine(s.inputs[from:end], s.times[from:end], s.watermarks[from:])
+	if n > 0 {
+		for i, keyLag := from, g.env.Settings.Rules.KeyLag; keyLag > 0 && i < from+n; i++ {
+			s.watermarks[i] = view.Plus(s.watermarks[i], -keyLag)
+		}
+		if mover >= 0 {
+			a.noteMover(from+mover, g.arrivals+uint64(mover)+1, recordAt(records, from+mover))
+		}
+		a.enqueue(values, records, from, from+n)
+		return from + n
+	}
+	g.marks.Hear(&a.input(from).Input)
+	current := g.marks.Current()
+	s.watermarks[from] = g.watermark()
+	a.enqueue(values, records, from, from+1)
+	shard, _ := message.Split(s.hashes[from], len(a.tails))
+	if s.times[from] < s.watermarks[from] && !s.filtered[from] {
+		g.hurry(shard)
+		a.annotate(shard, a.mover.describe(current))
+	}
+	if !a.pass(from, recordAt(records, from)) && !s.filtered[from] {
+		a.annotate(shard, &untrusted)
+	}
+	return from + 1
+}
+
+var untrusted = machine.Extra{Untrusted: true}
+
+// annotate adds to what a shard's last event carries. Events share the Extra that is passed, which may be nil.
+func (a *Admitter[K, T]) annotate(shard int, more *machine.Extra) {
+	if more == nil {
+		return
+	}
+	switch d := a.tails[shard].Describe(); {
+	case d.Extra == nil:
+		d.Extra = more
+	case more.Untrusted:
+		d.Extra = new(*d.Extra)
+		d.Extra.Untrusted = true
+	default:
+		d.Extra.MovedBy = more.MovedBy
+	}
+}
+
+// pass moves the watermark after the staged event that has just arrived, and reports whether that was trusted.
+func (a *Admitter[K, T]) pass(i int, record *api.Record[T]) (trusted bool) {
+	g, in, ts := a.Ingress, a.input(i), a.staged.times[i]
+	if in.Covers(ts) {
+		return true
+	}
+	before := g.marks.Current()
+	if trusted = g.pass(in, ts); !trusted {
+		g.followUp.key = a.keys[i]
+	}
+	if g.marks.Current() != before {
+		a.noteMover(i, g.arrivals, record)
+	}
+	return trusted
+}
+
+// noteMover remembers that a staged event has moved the watermark to where it is.
+func (a *Admitter[K, T]) noteMover(i int, arrival uint64, record *api.Record[T]) {
+	m := &a.mover
+	m.to, m.at, m.key = a.Ingress.marks.Current(), view.Pos{TS: a.staged.times[i], Seq: arrival}, a.keys[i]
+	m.keyed, m.input, m.id, m.shared = a.functions.Key != nil && !a.staged.filtered[i], a.input(i).Name, "", nil
+	if record != nil {
+		m.id = record.ID
+	}
+}
