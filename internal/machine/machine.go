@@ -252,6 +252,9 @@ func (m *Machine) Warm() int64 {
 	if m.reader != nil {
 		sum += m.reader.shown.to.TS
 	}
+	if m.optional != nil {
+		sum += m.optional.watermark
+	}
 	return sum
 }
 

@@ -13,6 +13,8 @@ type asOfSchedule[T any] struct {
 	store *joinStore[T]
 }
 
+func (s *asOfSchedule[T]) addRoutine(*Machine, *Run) {}
+
 func (s *asOfSchedule[T]) add(_ *Machine, run *Run, i int, _ *Facts) Verdict {
 	switch e := &run.Headers[i]; {
 	case e.TS < e.Watermark && s.store.sideOf(run, i) == left:

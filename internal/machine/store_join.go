@@ -49,24 +49,43 @@ type joinStore[T any] struct {
 	isRight func(*T) bool
 	// pair is the events of the pane that was last described.
 	pair [2]*T
+	// located is false if events may have moved since the schedule last pointed to some.
+	located bool
 }
 
-func (s *joinStore[T]) sideOf(run *Run, i int) int {
-	return choose(s.isRight(&valuesOf[T](run)[i]), right, left)
-}
+func (s *joinStore[T]) sideOf(run *Run, i int) int { return s.side(&valuesOf[T](run)[i]) }
+
+func (s *joinStore[T]) side(event *T) int { return choose(s.isRight(event), right, left) }
 
 func (s *joinStore[T]) add(run *Run, i int, _ int64) bool {
-	if s.len() >= s.shared.MaxKeyEvents {
+	if s.full() {
 		return false
 	}
-	events := &s.sides[s.sideOf(run, i)]
-	e := view.Entry[sided[T]]{Pos: run.Headers[i].Pos, Value: sided[T]{event: valuesOf[T](run)[i]}}
-	if before := s.lastBefore(events, e.Pos); before != nil && before.TS == e.TS {
+	event := &valuesOf[T](run)[i]
+	s.insert(s.side(event), run.Headers[i].Pos, event)
+	return true
+}
+
+func (s *joinStore[T]) full() bool { return s.len() >= s.shared.MaxKeyEvents }
+
+// insert stores an event on its side, and returns its entry.
+func (s *joinStore[T]) insert(side int, p view.Pos, event *T) *view.Entry[sided[T]] {
+	events := &s.sides[side]
+	e, before := events.Open(p)
+	if before == nil && events.Paged() {
+		before = s.lastBefore(events, p)
+	}
+	e.Origin, e.Value.event, e.Value.tie, e.Value.paired = nil, *event, 0, false
+	if before != nil && before.TS == p.TS {
 		e.Value.tie = before.Value.tie + 1
 	}
-	events.Insert(&e)
+	events.Filled(e)
 	s.shared.events++
-	return true
+	return e
+}
+
+func (s *joinStore[T]) notePaired(side int, p view.Pos) {
+	s.sides[side].Mutable(s.sides[side].Seek(p)).Value.paired = true
 }
 
 // lastBefore returns the last of a side's events before a place, or nil.
@@ -133,6 +152,7 @@ func (s *joinStore[T]) warm() int64 { return s.sides[left].Warm() + s.sides[righ
 func (s *joinStore[T]) sample() any { return nil }
 
 func (s *joinStore[T]) spill() {
+	s.located = false
 	s.sides[left].Spill()
 	s.sides[right].Spill()
 }
@@ -173,12 +193,13 @@ func (c sidedCodec[T]) Decode(data []byte) (v sided[T], err error) {
 type joinFactory[T, R any] struct {
 	Joiner[T, R]
 	shared *shared
+	sides  [2]sideRules
 	pool   paged.Pool[sided[T]]
 }
 
 // NewJoinFactory returns the factory of a join's machines.
 func NewJoinFactory[T, R any](rules Rules, storage Storage[T], joiner Joiner[T, R]) Factory[T, R] {
-	f := &joinFactory[T, R]{Joiner: joiner, shared: newShared(rules, storage.Pager)}
+	f := &joinFactory[T, R]{Joiner: joiner, shared: newShared(rules, storage.Pager), sides: rules.Pairing.bySide()}
 	f.pool.Options = paged.Options[sided[T]]{Codec: sidedCodec[T]{storage.Codec}, Pager: storage.Pager}
 	if storage.Measure != nil {
 		var scratch view.Entry[T]
@@ -196,16 +217,16 @@ func (f *joinFactory[T, R]) New() Machine {
 	if f.shared.Pairing.AsOf {
 		m.schedule = &asOfSchedule[T]{store: s}
 	} else {
-		m.schedule = &intervalSchedule[T]{store: s, judged: [2]view.Pos{view.Beginning, view.Beginning}}
+		m.schedule = &intervalSchedule[T]{store: s, sides: &f.sides, judged: [2]view.Pos{view.Beginning, view.Beginning}, dropsFrom: view.MinTime}
 	}
 	return m
 }
 
 func (f *joinFactory[T, R]) Reduce(m *Machine, _ *Pane) (R, bool) {
 	s := m.store.(*joinStore[T])
-	pair := s.pair
+	l, r := s.pair[left], s.pair[right]
 	s.pair = [2]*T{}
-	return f.Pair(pair[left], pair[right]), true
+	return f.Pair(l, r), true
 }
 
 func (f *joinFactory[T, R]) Views(*Machine, *Pane, *view.Views[T]) {}
@@ -223,8 +244,6 @@ func (f *joinFactory[T, R]) Trim() {
 
 // windowless is the part of a schedule that a join has no use for.
 type windowless struct{}
-
-func (windowless) addRoutine(*Machine, *Run) {}
 
 func (windowless) upcoming(*Machine, *Pane) bool { return false }
 

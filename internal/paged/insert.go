@@ -8,32 +8,72 @@ import (
 
 // Insert adds a copy of e, whose place is not taken.
 func (s *Sequence[V]) Insert(e *view.Entry[V]) {
-	if n := len(s.tail); n == s.head && s.earlier == nil || s.tail[n-1].Less(e.Pos) {
-		if n == cap(s.tail) {
-			s.reserve(1)
-		}
-		s.tail = append(s.tail, *e)
-		s.pool.measure(s.tail[len(s.tail)-1:], 1)
-		return
+	room, _ := s.Open(e.Pos)
+	room.Origin, room.Value = e.Origin, e.Value
+	s.Filled(room)
+}
+
+// Open adds an entry at a place that is not taken. The caller must set all its other
+// fields, and then call Filled. before is the entry before it, if that is in the same page.
+func (s *Sequence[V]) Open(p view.Pos) (e, before *view.Entry[V]) {
+	if len(s.tail) == cap(s.tail) && (s.earlier == nil || s.tail[0].Less(p)) {
+		s.reserve(1)
 	}
-	c := s.Seek(e.Pos)
-	entries := s.writable(c.Page)
-	for len(*entries) == cap(*entries) {
+	entries, at, floor := &s.tail, len(s.tail), s.head
+	if s.earlier != nil {
+		floor = 0
+	}
+	// Most places are at the end or close to it, where moving entries up one by one finds them soonest.
+	const few = 4
+	if tail := s.tail; s.earlier == nil && at-floor <= few || tail[max(at-few, floor)].Less(p) {
+		tail = tail[:at+1]
+		for ; at > floor && p.Less(tail[at-1].Pos); at-- {
+			tail[at] = tail[at-1]
+		}
+		s.tail = tail
+	} else {
+		entries, at, floor = s.openFarBack(p)
+	}
+	if e = &(*entries)[at]; at > floor {
+		before = &(*entries)[at-1]
+	}
+	e.Pos = p
+	return e, before
+}
+
+// openFarBack makes room for a place, and returns its page, its index, and that of the page's first entry.
+func (s *Sequence[V]) openFarBack(p view.Pos) (entries *[]view.Entry[V], at, floor int) {
+	c := s.Seek(p)
+	for entries = s.writable(c.Page); len(*entries) == cap(*entries); entries = s.writable(c.Page) {
 		if entries == &s.tail {
 			s.reserve(1)
 		} else {
 			s.makeRoomIn(c.Page)
 		}
-		c = s.Seek(e.Pos)
-		entries = s.writable(c.Page)
+		c = s.Seek(p)
 	}
-	grown := (*entries)[:len(*entries)+1]
-	copy(grown[c.Index+1:], grown[c.Index:])
-	grown[c.Index], *entries = *e, grown
-	s.pool.measure(grown[c.Index:c.Index+1], 1)
+	*entries = (*entries)[:len(*entries)+1]
+	copy((*entries)[c.Index+1:], (*entries)[c.Index:])
 	if entries != &s.tail {
 		s.earlier.entries++
 	}
+	return entries, c.Index, s.droppedIn(c.Page)
+}
+
+// Filled ends what Open began.
+func (s *Sequence[V]) Filled(e *view.Entry[V]) {
+	if s.pool.Measure != nil {
+		s.pool.measured += s.pool.Measure(e)
+	}
+}
+
+// From returns the entries from a place up to the end of their page, for reading.
+func (s *Sequence[V]) From(p view.Pos) []view.Entry[V] {
+	if entries, ok := s.Since(p); ok {
+		return entries
+	}
+	c := s.Seek(p)
+	return s.entries(c.Page)[c.Index:]
 }
 
 // InsertAll adds events that arrived in this order, after all that are stored.
@@ -117,7 +157,7 @@ func (s *Sequence[V]) reserve(n int) {
 		clear(s.tail[len(live):])
 		s.tail, s.head = s.tail[:len(live)], 0
 	case cap(s.tail) < PageSize:
-		s.resizeTail(min(len(live)+max(n, len(live)/4), PageSize))
+		s.resizeTail(min(len(live)+max(n, s.pool.growth(len(live))), PageSize))
 	case room == 0:
 		// The page is left nearly full, with a little room for stragglers.
 		s.splitTail(PageSize*7/8, PageSize)

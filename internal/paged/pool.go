@@ -87,6 +87,14 @@ func (p *Pool[V]) Trim() {
 
 func (p *Pool[V]) large() bool { return p.slots*int64(unsafe.Sizeof(view.Entry[V]{})) > largeBytes }
 
+// growth is how much room a full tail gains at least. Room saves moves, and is cheap while the pool is small.
+func (p *Pool[V]) growth(entries int) int {
+	if p.large() || entries == 0 {
+		return entries / 4
+	}
+	return max(entries, 3)
+}
+
 // buffer returns an empty buffer with room for n entries, up to PageSize.
 func (p *Pool[V]) buffer(n int) []view.Entry[V] {
 	class, size := classOf(n)

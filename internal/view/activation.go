@@ -72,7 +72,7 @@ func TimeIn(ns int64, zone *time.Location) time.Time {
 	if ns == MinTime {
 		return time.Time{}
 	}
-	return time.Unix(0, ns).In(zone)
+	return time.Unix(ns/1e9, ns%1e9).In(zone)
 }
 
 // Window is the underlying type of api.Window.

@@ -130,9 +130,9 @@ func (m *Inline) drain() {
 	}
 }
 
-// Warm reads the actor's context, and returns a number of no meaning.
+// Warm reads both ends of the actor's context, and returns a number of no meaning.
 func (m *Inline) Warm() int64 {
-	if m.invoker.(interface{ Self() *actor.PID }).Self() == nil {
+	if ctx := m.invoker.(actor.Context); ctx.Actor() == nil || ctx.Message() != nil {
 		return 1
 	}
 	return 0

@@ -38,11 +38,8 @@ type Outbox[K comparable, R any] struct {
 	// room is how many more items filling takes.
 	room int
 	sent Progress
-	// times has the bounds of recent results. Keys fire the same few windows one after another.
-	times [16]struct {
-		nanos int64
-		time  time.Time
-	}
+	// start and end are those of the last result. Keys fire the same window one after another.
+	start, end converted
 
 	// overdraft is how many items the last output may hold, or 0. resume is the shard's mailbox.
 	overdraft int
@@ -50,6 +47,11 @@ type Outbox[K comparable, R any] struct {
 	overdrawn bool
 	// wanted is true if the shard is owed a Resume, and waiting while it waits for an output.
 	wanted, waiting atomic.Bool
+}
+
+type converted struct {
+	nanos int64
+	time  time.Time
 }
 
 // AllowOverdraft lets the last output hold so many items.
@@ -88,10 +90,7 @@ func (o *Outbox[K, R]) takeBack(out *Output[K, R]) {
 func NewOutbox[K comparable, R any](ctx context.Context, to Mailbox, shard int, zone *time.Location, stamped bool) *Outbox[K, R] {
 	o := &Outbox[K, R]{
 		Progress: NoProgress, sent: NoProgress, ctx: ctx, to: to, shard: shard, zone: zone, stamped: stamped, pointers: !footprint.Flat[K]() || !footprint.Flat[R](),
-		free: make(chan *Output[K, R], outputsPerShard),
-	}
-	for i := range o.times {
-		o.times[i].nanos = view.MinTime
+		free: make(chan *Output[K, R], outputsPerShard), start: converted{nanos: view.MinTime}, end: converted{nanos: view.MinTime},
 	}
 	for range outputsPerShard {
 		o.free <- o.newOutput()
@@ -156,7 +155,7 @@ func (o *Outbox[K, R]) Flush(announce bool) {
 }
 
 // Publish adds a pane's result.
-func (o *Outbox[K, R]) Publish(key K, pane *view.Pane, value R) {
+func (o *Outbox[K, R]) Publish(key K, pane *view.Pane, value *R) {
 	out := o.open(1)
 	n := len(out.Results)
 	if n < cap(out.Results) {
@@ -171,8 +170,15 @@ func (o *Outbox[K, R]) Publish(key K, pane *view.Pane, value R) {
 }
 
 // Describe fills in a result.
-func (o *Outbox[K, R]) Describe(r *api.Result[K, R], key K, pane *view.Pane, value R) {
-	r.Key, r.Start, r.End, r.Value = key, o.timeOf(pane.Start), o.timeOf(pane.End), value
+func (o *Outbox[K, R]) Describe(r *api.Result[K, R], key K, pane *view.Pane, value *R) {
+	if o.start.nanos != pane.Start {
+		o.start = converted{pane.Start, view.TimeIn(pane.Start, o.zone)}
+	}
+	if o.end.nanos != pane.End {
+		o.end = converted{pane.End, view.TimeIn(pane.End, o.zone)}
+	}
+	r.Key, r.Start, r.End = key, o.start.time, o.end.time
+	r.Value = *value
 	SetPane(&r.Pane, pane)
 	r.Arrival, r.EndInclusive = pane.Arrival, pane.Last == pane.End
 	if r.Replaces != nil {
@@ -181,15 +187,6 @@ func (o *Outbox[K, R]) Describe(r *api.Result[K, R], key K, pane *view.Pane, val
 	for _, b := range pane.Replaces {
 		r.Replaces = append(r.Replaces, TimesOf(b, o.zone))
 	}
-}
-
-func (o *Outbox[K, R]) timeOf(nanos int64) time.Time {
-	const golden, slotBits = 0x9e3779b97f4a7c15, 4
-	slot := &o.times[uint64(nanos)*golden>>(64-slotBits)]
-	if slot.nanos != nanos {
-		slot.nanos, slot.time = nanos, view.TimeIn(nanos, o.zone)
-	}
-	return slot.time
 }
 
 // Call adds a call to a hook or an output.

@@ -87,7 +87,7 @@ func (w *Window[K, T, R]) settle(c *Call[K, T, R]) bool {
 		case c.pane.Asked:
 			outcome = w.answer(&c.pane, c.value)
 		default:
-			env.Out.Publish(w.key, c.Pane, c.value)
+			env.Out.Publish(w.key, c.Pane, &c.value)
 		}
 	}
 	w.machine.Commit(&c.pane, outcome)

@@ -29,7 +29,7 @@ func (w *Window[K, T, R]) answer(pane *machine.Pane, value R) machine.Outcome {
 		err = fault.Guard(func() error { stored = request.Accept(value); return nil })
 	}
 	result := &w.env.result
-	w.env.Out.Describe(result, w.key, &pane.Pane, value)
+	w.env.Out.Describe(result, w.key, &pane.Pane, &value)
 	request.Answer(result, stored, err)
 	*result = api.Result[K, R]{}
 	if !stored {

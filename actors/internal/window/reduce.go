@@ -28,7 +28,7 @@ func (w *Window[K, T, R]) reduce(pane *machine.Pane, d *Delivery[T]) {
 	case pane.Asked:
 		w.machine.Commit(pane, w.answer(pane, value))
 	default:
-		w.env.Out.Publish(w.key, &pane.Pane, value)
+		w.env.Out.Publish(w.key, &pane.Pane, &value)
 		w.machine.Commit(pane, machine.Published)
 	}
 }

@@ -159,25 +159,25 @@ func (w *Window[K, T, R]) reply(d *Delivery[T]) {
 // take stores events in order, each after all that was due before it. It reports
 // false if it had to stop short.
 func (w *Window[K, T, R]) take(events *machine.Events[T], d *Delivery[T]) bool {
-	for events.Pending() {
+	for firedBefore := -1; events.Pending(); {
 		d.adding, d.addingFrom = events, events.Next
 		w.machine.AddRoutine(&events.Run)
 		d.adding = nil
-		w.accept(&events.Run, d.addingFrom, events.Next)
+		if events.Next > d.addingFrom {
+			w.accept(&events.Run, d.addingFrom, events.Next)
+		}
 		if !events.Pending() {
 			break
 		}
-		e := &events.Headers[events.Next]
-		if w.machine.Due() <= e.Watermark {
+		if e := &events.Headers[events.Next]; events.Next != firedBefore && w.machine.Due() <= e.Watermark {
 			d.before = machine.Moment{Watermark: e.Watermark, Clock: d.Now.Clock, Arrivals: e.Seq - 1}
 			if !w.fire(&d.before, d) {
 				return false
 			}
-			if w.machine.Due() > e.Watermark && e.TS >= e.Watermark && !w.machine.Idle() {
-				continue // the event may be routine now
-			}
+			firedBefore = events.Next // it may be routine now
+		} else {
+			w.add(events, d)
 		}
-		w.add(events, d)
 	}
 	return true
 }
