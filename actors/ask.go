@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -34,7 +35,8 @@ func (s *Stream[K, T, R]) Ask(ctx context.Context, event T) (api.Result[K, R], e
 // is judged and stored at that latest time, and so is one that is not trusted to
 // move the watermark. A duplicate counts as stored, and accept is not called.
 //
-// accept runs in the key's window. It must be quick, and must not call the stream.
+// accept runs in the key's window. It must be quick, and must not call the stream. If ctx
+// ends before accept is called, it never is, and the event is not stored.
 func (s *Stream[K, T, R]) AskIf(ctx context.Context, event T, accept func(R) bool) (result api.Result[K, R], stored bool, err error) {
 	if accept == nil || s.plan.Function != nil {
 		return result, false, errors.New("oriel: AskIf needs a fold or an aggregate, and a function to accept its answer")
@@ -45,11 +47,13 @@ func (s *Stream[K, T, R]) AskIf(ctx context.Context, event T, accept func(R) boo
 // caller is a request, and the place where a goroutine waits for its answer.
 type caller[K comparable, T, R any] struct {
 	message.Request[K, R]
-	record api.Record[T]
+	event  message.Asked[K, T]
 	result api.Result[K, R]
 	stored bool
 	err    error
-	done   chan struct{}
+	// met is set by the answer and by the caller. If the caller is first, the answer sends to done.
+	met  atomic.Bool
+	done chan struct{}
 }
 
 func (s *Stream[K, T, R]) newCaller() *caller[K, T, R] {
@@ -59,8 +63,9 @@ func (s *Stream[K, T, R]) newCaller() *caller[K, T, R] {
 	c := &caller[K, T, R]{done: make(chan struct{}, 1)}
 	c.Reply = func(result *api.Result[K, R], stored bool, err error) {
 		s.core.EndAsk()
-		c.result, c.stored, c.err = *result, stored, err
-		c.done <- struct{}{}
+		if c.result, c.stored, c.err = *result, stored, err; c.met.Swap(true) {
+			c.done <- struct{}{}
+		}
 	}
 	return c
 }
@@ -73,36 +78,46 @@ func (s *Stream[K, T, R]) ask(ctx context.Context, event T, accept func(R) bool)
 		return result, false, err
 	}
 	c := s.newCaller()
-	c.record.Value, c.Accept = event, accept
-	r := s.submit(ctx, &c.Request, &c.record, true)
-	if len(c.done) > 0 {
-		<-c.done
-	} else {
-		select {
-		case <-c.done:
-		case <-r.Ctx.Done():
-			c.Refuse(fault.Stopped(r.Ctx))
-			<-c.done
-			return c.result, c.stored, c.err // a shard may still have the request
-		case <-ctx.Done():
-			c.Watch(r.Ctx)
-			return result, false, ctx.Err()
+	c.event.Record.Value, c.Accept = event, accept
+	if r := s.submit(ctx, &c.Request, &c.event, true); !c.met.Swap(true) {
+		if answered, err := c.await(ctx, r.Ctx); !answered {
+			return result, false, err
 		}
 	}
 	result, stored, err = c.result, c.stored, c.err
-	if err == nil {
+	if err == nil { // after an error, a shard may still have the request
 		*c = caller[K, T, R]{Request: message.Request[K, R]{Reply: c.Reply}, done: c.done}
 		s.callers.Put(c)
 	}
 	return result, stored, err
 }
 
+// await waits for the answer, or until there is no use in that.
+func (c *caller[K, T, R]) await(ctx, run context.Context) (answered bool, err error) {
+	select {
+	case <-c.done:
+		return true, nil
+	case <-run.Done():
+		c.Withdraw()
+		c.Refuse(fault.Stopped(run)) // unless it has just been answered
+		<-c.done
+		return true, nil
+	case <-ctx.Done():
+		if !c.Withdraw() { // accept has been called, so the answer is about to come
+			return c.await(context.WithoutCancel(ctx), run)
+		}
+		c.Watch(run)
+		return false, ctx.Err()
+	}
+}
+
 // submit admits an asked event, or refuses its request. It returns the run that has the request.
-func (s *Stream[K, T, R]) submit(ctx context.Context, request *message.Request[K, R], record *api.Record[T], waits bool) *lifecycle.Run {
+func (s *Stream[K, T, R]) submit(ctx context.Context, request *message.Request[K, R], event *message.Asked[K, T], waits bool) *lifecycle.Run {
 	request.Extra = machine.Extra{Asked: true, Conditional: request.Accept != nil, Request: request}
+	event.Extra = &request.Extra
 	for {
 		r := s.core.Current()
-		err := s.admitter(r).Ask(record, &request.Extra, waits)
+		err := s.admitter(r).Ask(event, waits)
 		if err != nil && errors.Is(err, api.ErrStopped) {
 			if err = s.core.AwaitRestart(ctx, r); err == nil {
 				continue
@@ -137,8 +152,8 @@ func (s *Stream[K, T, R]) askFor(m lifecycle.Posted, event T, answer func(api.Re
 		s.core.EndAsk()
 		s.core.Respond(m.Sender, answer(*result, err), m.Headers)
 	}}
-	record := &api.Record[T]{Value: event, Properties: m.Headers}
-	submit := func() { request.Watch(s.submit(context.Background(), request, record, false).Ctx) }
+	asked := &message.Asked[K, T]{Record: api.Record[T]{Value: event, Properties: m.Headers}}
+	submit := func() { request.Watch(s.submit(context.Background(), request, asked, false).Ctx) }
 	if s.core.Line.Clear() && !s.core.Current().MayRestart() {
 		submit()
 	} else if !s.core.Line.Queue(submit) {

@@ -6,6 +6,7 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/fault"
 	"github.com/oriel-stream/oriel/actors/internal/inputs"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/panics"
 	"github.com/oriel-stream/oriel/internal/view"
 )
@@ -31,11 +32,7 @@ type staged struct {
 // how many. source is nil for a sender's.
 func (a *Admitter[K, T]) admit(o Offer[T], source *inputs.Feeder, overdraft bool) (admitted int) {
 	g, returned := a.Ingress, false
-	defer func() {
-		if !returned {
-			g.env.Fail(fault.ErrGoexit)
-		}
-	}()
+	defer g.failUnless(&returned)
 	for admitted < o.Len() && (overdraft || g.hasRoom()) {
 		end := min(o.Len(), admitted+stageSize)
 		if !overdraft {
@@ -53,13 +50,20 @@ func (a *Admitter[K, T]) admit(o Offer[T], source *inputs.Feeder, overdraft bool
 		a.admitStage(values[:n], records)
 		if refusal != nil {
 			record := &records[n]
-			a.reject(values[n], record, &view.Origin{Input: record.Input}, view.Nanos(record.Time), refusal)
+			a.reject(values[n], record, machine.Metadata{Input: &view.Origin{Input: record.Input}}, view.Nanos(record.Time), refusal)
 			n++
 		}
 		admitted, g.credits, g.unclaimed = admitted+n, g.credits-n, g.unclaimed+n
 	}
 	returned = true
 	return admitted
+}
+
+// failUnless, deferred, stops the stream if user code has ended the goroutine in the midst of an admission.
+func (g *Ingress) failUnless(returned *bool) {
+	if !*returned {
+		g.env.Fail(fault.ErrGoexit)
+	}
 }
 
 func (a *Admitter[K, T]) valuesOf(records []api.Record[T]) []T {
@@ -130,7 +134,7 @@ func (a *Admitter[K, T]) admitStage(values []T, records []api.Record[T]) {
 			from = a.stamp(values, records, from, end)
 		}
 		if refusal != nil {
-			a.refuse(end, values[end], recordAt(records, end), refusal)
+			a.refuse(end, values[end], recordAt(records, end), nil, refusal)
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
-	"github.com/oriel-stream/oriel/internal/machine"
 )
 
 // Functions is the user code that admission runs. Any of it may be nil.
@@ -55,8 +54,7 @@ type Admitter[K comparable, T any] struct {
 	freeBlocks  []*message.Block[K, T]
 	mover       lastMover[K]
 	sample      watch.KeySample[K]
-	// The rest is the events that are being admitted. extra is that of one that is asked.
-	extra  *machine.Extra
+	// The rest is the events that are being admitted.
 	staged staged
 	keys   [stageSize]K
 	values []T

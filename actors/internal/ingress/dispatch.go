@@ -106,17 +106,6 @@ func (l *lane) post() {
 	}
 }
 
-// lend posts a shard's batch, and returns its mailbox if the caller is to run it.
-func (l *lane) lend() message.Lender {
-	if l.head == nil || l.posted || !l.prompt {
-		return nil
-	}
-	if l.posted = true; l.mailbox.Borrow(l.batch) {
-		return l.mailbox
-	}
-	return nil
-}
-
 // detach ends the filling of a shard's batch, if it has one.
 func (g *Ingress) detach(shard int) {
 	if l := &g.lanes[shard]; l.head != nil {
@@ -221,6 +210,17 @@ func (g *Ingress) PostQuery(shard int, query any, moment *machine.Moment) {
 	g.readClock()
 	*moment = g.moment()
 	g.postBehindEvents(shard, query)
+}
+
+// postAsked posts an asked event. With lend, it may return the shard's mailbox for the caller to run.
+func (g *Ingress) postAsked(shard int, asked any, lend bool) message.Lender {
+	l := &g.lanes[shard]
+	if !lend || !l.prompt || l.head != nil {
+		g.postBehindEvents(shard, asked)
+	} else if l.due = view.MaxTime; l.mailbox.Borrow(asked) {
+		return l.mailbox
+	}
+	return nil
 }
 
 func (g *Ingress) postBehindEvents(shard int, m any) {

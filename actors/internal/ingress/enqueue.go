@@ -35,10 +35,6 @@ func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end 
 		block.Keys[at], block.Hashes[at], block.Values[at] = a.keys[i], hash, values[i]
 		if !plain {
 			a.describe(block, a.input(int(i)).Origin, recordAt(records, int(i)))
-			if a.extra != nil {
-				block.Describe().Extra = a.extra
-				g.hurry(shard)
-			}
 		}
 	}
 	g.arrivals = arrival
@@ -77,8 +73,8 @@ func (a *Admitter[K, T]) skip(record *api.Record[T], arrival uint64, watermark i
 	b.Acks = append(b.Acks, record.Ack)
 }
 
-// refuse rejects the staged event that extract stopped at.
-func (a *Admitter[K, T]) refuse(i int, value T, record *api.Record[T], reason error) {
+// refuse rejects the staged event that extract stopped at. extra is nil unless it is asked.
+func (a *Admitter[K, T]) refuse(i int, value T, record *api.Record[T], extra *machine.Extra, reason error) {
 	_, unstorable := reason.(*message.Unstorable[K]) //nolint:errorlint // A panic may wrap one.
 	_, panicked := errors.AsType[*api.PanicError](reason)
 	in, ts := a.input(i), a.staged.times[i]
@@ -89,16 +85,16 @@ func (a *Admitter[K, T]) refuse(i int, value T, record *api.Record[T], reason er
 			ts = view.Nanos(record.Time)
 		}
 	}
-	a.reject(value, record, in.Origin, ts, reason)
+	a.reject(value, record, machine.Metadata{Input: in.Origin, Extra: extra}, ts, reason)
 	if unstorable {
-		a.pass(i, record)
+		a.pass(i, a.Ingress.arrivals, record)
 	}
 }
 
-func (a *Admitter[K, T]) reject(value T, record *api.Record[T], input *view.Origin, ts int64, reason error) {
+func (a *Admitter[K, T]) reject(value T, record *api.Record[T], metadata machine.Metadata, ts int64, reason error) {
 	g := a.Ingress
 	g.arrivals++
-	header, metadata := view.Header{Pos: view.Pos{TS: ts, Seq: g.arrivals}, Watermark: g.watermark()}, machine.Metadata{Input: input, Extra: a.extra}
+	header := view.Header{Pos: view.Pos{TS: ts, Seq: g.arrivals}, Watermark: g.watermark()}
 	if record != nil {
 		metadata.ID, metadata.Properties, metadata.Ack = record.ID, record.Properties, g.keepAck(record.Ack)
 	}

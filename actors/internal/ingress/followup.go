@@ -57,9 +57,7 @@ func (g *Ingress) doFollowUp() {
 	g.mu.Unlock()
 	g.ackTurn.Lock()
 	defer func() {
-		if !returned {
-			g.env.Fail(fault.ErrGoexit)
-		}
+		g.failUnless(&returned)
 		g.ackTurn.Unlock()
 		g.mu.Lock()
 		g.acking--

@@ -4,46 +4,65 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/oriel-stream/oriel/actors/internal/inputs"
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/view"
+	"github.com/oriel-stream/oriel/internal/watermark"
 )
 
-// Ask admits one event whose pane goes to a caller. It takes its credit on an
-// overdraft, so that it waits for no sink; the caller bounds how many wait. If the
-// error is nil, the request in extra will be answered, unless the run ends first.
+// Ask admits one event whose pane goes to a caller, who has filled in its record and its
+// Extra. It takes no credit, so that it waits for no sink; the caller bounds how many
+// wait. If the error is nil, its request will be answered, unless the run ends first.
 //
 // Waking a shard, and then the caller, takes longer than most answers. So a caller
 // that would only wait runs the shard itself, if that is idle and waits for nothing.
-func (a *Admitter[K, T]) Ask(record *api.Record[T], extra *machine.Extra, waits bool) error {
-	var borrowed message.Lender
-	defer func() {
-		if borrowed != nil {
-			borrowed.RunOne()
-		}
-	}()
-	g := a.Ingress
+func (a *Admitter[K, T]) Ask(m *message.Asked[K, T], waits bool) error {
+	borrowed, err := a.admitAsked(m, waits)
+	if borrowed != nil {
+		borrowed.RunOne()
+	}
+	return err
+}
+
+func (a *Admitter[K, T]) admitAsked(m *message.Asked[K, T], waits bool) (borrowed message.Lender, err error) {
+	g, s, record := a.Ingress, &a.staged, &m.Record
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closed {
-		return api.ErrStopped
+		return nil, api.ErrStopped
 	}
-	g.direct = true
+	returned, in := false, g.inputs.All[0]
+	defer g.failUnless(&returned)
+	g.direct, s.inputs[0] = true, 0
 	g.observe()
-	skipped := g.own.Skipped
-	a.extra = extra
-	a.admit(Offer[T]{Records: unsafe.Slice(record, 1)}, nil, true)
-	a.extra = nil
-	filtered := g.own.Skipped > skipped
-	if shard, _ := message.Split(a.staged.hashes[0], len(g.lanes)); waits {
-		borrowed = g.lanes[shard].lend()
+	g.inputs.NoteSender(in, nil)
+	if _, refusal := a.extract(unsafe.Slice(&record.Value, 1), unsafe.Slice(record, 1), 0); refusal != nil {
+		g.credits, g.unclaimed = g.credits-1, g.unclaimed+1 // it goes in a batch, as any rejected event does
+		a.refuse(0, record.Value, record, m.Extra, refusal)
+	} else if a.stampAsked(m, in); s.filtered[0] {
+		g.own.Accepted, g.own.Skipped, err = g.own.Accepted+1, g.own.Skipped+1, api.ErrFiltered
+	} else {
+		shard, hash := message.Split(s.hashes[0], len(g.lanes))
+		m.Key, m.Hash = a.keys[0], hash
+		borrowed = g.postAsked(shard, m, waits && g.followUp.verdict == watermark.Trusted) // a follow-up would hold the shard up
 	}
-	if g.conclude(); filtered {
-		return api.ErrFiltered
+	g.conclude()
+	returned = true
+	return borrowed, err
+}
+
+func (a *Admitter[K, T]) stampAsked(m *message.Asked[K, T], in *inputs.Input) {
+	g, s := a.Ingress, &a.staged
+	a.router.Hash(a.keys[:1], s.hashes[:])
+	a.takeSamples(0, 1)
+	if more := a.stampAlone(0, &m.Record); more != nil {
+		m.Extra.MovedBy, m.Extra.Untrusted = more.MovedBy, more.Untrusted
 	}
-	return nil
+	g.arrivals++
+	m.Header, m.Input, m.After = view.Header{Pos: view.Pos{TS: s.times[0], Seq: g.arrivals}, Watermark: s.watermarks[0]}, in.Origin, g.moment()
 }
 
 // Write puts a change of a key's context state in the order of admission, when there is room.

@@ -22,41 +22,40 @@ func (a *Admitter[K, T]) stamp(values []T, records []api.Record[T], from, end in
 		a.enqueue(values, records, from, from+n)
 		return from + n
 	}
-	g.marks.Hear(&a.input(from).Input)
-	current := g.marks.Current()
-	s.watermarks[from] = g.watermark()
+	extra := a.stampAlone(from, recordAt(records, from))
 	a.enqueue(values, records, from, from+1)
-	shard, _ := message.Split(s.hashes[from], len(a.tails))
-	if s.times[from] < s.watermarks[from] && !s.filtered[from] {
-		g.hurry(shard)
-		a.annotate(shard, a.mover.describe(current))
-	}
-	if !a.pass(from, recordAt(records, from)) && !s.filtered[from] {
-		a.annotate(shard, &untrusted)
+	if shard, _ := message.Split(s.hashes[from], len(a.tails)); !s.filtered[from] {
+		if s.times[from] < s.watermarks[from] {
+			g.hurry(shard)
+		}
+		if extra != nil {
+			a.tails[shard].Describe().Extra = extra
+		}
 	}
 	return from + 1
 }
 
 var untrusted = machine.Extra{Untrusted: true}
 
-// annotate adds to what a shard's last event carries. Events share the Extra that is passed, which may be nil.
-func (a *Admitter[K, T]) annotate(shard int, more *machine.Extra) {
-	if more == nil {
-		return
+// stampAlone gives the next event to arrive its watermark, and then moves that on. It returns
+// what the event must carry if it is late or untrusted, which other events may share, or nil.
+func (a *Admitter[K, T]) stampAlone(i int, record *api.Record[T]) (extra *machine.Extra) {
+	g, s := a.Ingress, &a.staged
+	g.marks.Hear(&a.input(i).Input)
+	if s.watermarks[i] = g.watermark(); s.times[i] < s.watermarks[i] {
+		extra = a.mover.describe(g.marks.Current())
 	}
-	switch d := a.tails[shard].Describe(); {
-	case d.Extra == nil:
-		d.Extra = more
-	case more.Untrusted:
-		d.Extra = new(*d.Extra)
-		d.Extra.Untrusted = true
-	default:
-		d.Extra.MovedBy = more.MovedBy
+	switch {
+	case a.pass(i, g.arrivals+1, record):
+		return extra
+	case extra == nil:
+		return &untrusted
 	}
+	return &machine.Extra{MovedBy: extra.MovedBy, Untrusted: true}
 }
 
-// pass moves the watermark after the staged event that has just arrived, and reports whether that was trusted.
-func (a *Admitter[K, T]) pass(i int, record *api.Record[T]) (trusted bool) {
+// pass moves the watermark after a staged event, and reports whether that was trusted.
+func (a *Admitter[K, T]) pass(i int, arrival uint64, record *api.Record[T]) (trusted bool) {
 	g, in, ts := a.Ingress, a.input(i), a.staged.times[i]
 	if in.Covers(ts) {
 		return true
@@ -66,7 +65,7 @@ func (a *Admitter[K, T]) pass(i int, record *api.Record[T]) (trusted bool) {
 		g.followUp.key = a.keys[i]
 	}
 	if g.marks.Current() != before {
-		a.noteMover(i, g.arrivals, record)
+		a.noteMover(i, arrival, record)
 	}
 	return trusted
 }

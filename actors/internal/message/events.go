@@ -1,6 +1,6 @@
 // Package message declares what the parts of a stream send each other.
 //
-//	ingress --Batch, Barrier, Query--> shard --Output--> egress
+//	ingress --Batch, Barrier, Asked--> shard --Output--> egress
 //	   |                                ^  |               |
 //	 Prompt, Deadline     Watermark, Tick  Deadline      Prompt
 //	   '-------------> timer -----------'<-'<--------------'

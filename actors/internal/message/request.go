@@ -7,6 +7,7 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/fault"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/view"
 )
 
 // Query asks a shard for a key's current window.
@@ -39,6 +40,21 @@ type KeyState[K comparable] struct {
 	Running, Backoff, Cold bool
 }
 
+// Asked is an event whose pane goes to a caller. It travels alone, and not in a batch, since the
+// caller waits. It is the caller's again as soon as the request is answered.
+type Asked[K comparable, T any] struct {
+	// The caller sets these, and ingress the rest.
+	Record api.Record[T]
+	Extra  *machine.Extra
+
+	Key    K
+	Hash   uint32
+	Header view.Header
+	Input  *view.Origin
+	// After is the stream's time just after the event.
+	After machine.Moment
+}
+
 // Request is an asked event's reply slot. It travels with the event, as its Extra, and
 // is answered exactly once: by the event's window, or for the end of the run.
 type Request[K comparable, R any] struct {
@@ -49,8 +65,18 @@ type Request[K comparable, R any] struct {
 	Reply func(result *api.Result[K, R], stored bool, err error)
 
 	answered atomic.Bool
-	unwatch  atomic.Pointer[func() bool]
+	// decided is true once Accept has been called, or never will be.
+	decided atomic.Bool
+	unwatch atomic.Pointer[func() bool]
 }
+
+// Decide calls Accept, unless the request has been withdrawn.
+func (r *Request[K, R]) Decide(value R) (stored bool) {
+	return !r.decided.Swap(true) && r.Accept(value)
+}
+
+// Withdraw has the event declined without a call to Accept. It reports false if it is too late for that.
+func (r *Request[K, R]) Withdraw() bool { return !r.decided.Swap(true) }
 
 // Answer replies, unless that has been done.
 func (r *Request[K, R]) Answer(result *api.Result[K, R], stored bool, err error) {

@@ -47,9 +47,7 @@ func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
 	}
 	for _, block := range batch.Blocks {
 		if s.mailIsFull() {
-			before := s.latest
-			before.Watermark, before.Arrivals = block.Headers[0].Watermark, block.Headers[0].Seq-1
-			s.advance(before, true)
+			s.deliverBefore(&block.Headers[0])
 			s.report(view.MaxTime)
 		}
 		if !s.env.Running() {
@@ -57,6 +55,36 @@ func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
 		}
 		s.address(block)
 	}
+}
+
+// deliverBefore delivers the mail at the moment just before an event.
+func (s *Shard[K, T, R]) deliverBefore(next *view.Header) {
+	before := s.latest
+	before.Watermark, before.Arrivals = next.Watermark, next.Seq-1
+	s.advance(before, true)
+}
+
+// deliverAsked gives an asked event to its window at once, after the mail.
+func (s *Shard[K, T, R]) deliverAsked(m *message.Asked[K, T]) {
+	if s.worked = true; s.mail.events > 0 {
+		s.deliverBefore(&m.Header)
+	}
+	if s.hearOf(&m.After); !s.env.Running() {
+		return
+	}
+	id, ok := s.keys.table.find(m.Key, m.Hash)
+	if !ok {
+		id = s.admitKey(m.Key, m.Hash)
+	}
+	s.warm(id)
+	s.awaitTurn()
+	d := &s.delivery
+	headers, values := s.room(1)
+	headers[0], values[0], d.Now = m.Header, m.Record.Value, s.latest
+	d.Events.Headers, d.Events.Metadata = headers, append(d.Events.Metadata, machine.Metadata{Input: m.Input, Properties: m.Record.Properties, Extra: m.Extra})
+	s.deliver(id, s.quota())
+	s.emptyDelivery()
+	s.catchUp()
 }
 
 // cover leaves an ack to the next checkpoint, if there is a store.
@@ -84,10 +112,7 @@ func (s *Shard[K, T, R]) address(block *message.Block[K, T]) {
 	ids, keys, hashes := m.extend(block.Len), block.Keys[:block.Len], block.Hashes[:block.Len]
 	table.prefetch(hashes)
 	for i := table.lookUp(keys, hashes, ids); i < len(ids); i += table.lookUp(keys[i:], hashes[i:], ids[i:]) {
-		s.config.Watch.Keys.Lock()
-		id := s.keys.add(keys[i], hashes[i])
-		s.config.Watch.Keys.Unlock()
-		s.open(id)
+		s.admitKey(keys[i], hashes[i])
 	}
 	m.count(ids, len(s.keys.entries))
 	m.blocks, m.bytes = append(m.blocks, block), m.bytes+block.Bytes
@@ -119,7 +144,9 @@ func (s *Shard[K, T, R]) deliverMail() {
 		if !whole {
 			headers, base = s.gather(m.sorted[start:end]), start
 		}
-		s.warm(keys[:n])
+		for i := 0; i < n && n > 1; i++ {
+			s.warm(keys[i])
+		}
 		for _, id := range keys[:n] {
 			events.Headers = headers[:m.counts[id]-base]
 			s.deliver(id, s.quota())
@@ -127,23 +154,26 @@ func (s *Shard[K, T, R]) deliverMail() {
 		}
 		keys, start = keys[n:], end
 	}
-	events.Headers, events.Next = events.Headers[:0], 0
-	if s.budget != nil {
-		clear(events.Values[:cap(events.Values)]) // no estimate counts what they point to
-	}
+	s.emptyDelivery()
 	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
 	clear(m.blocks)
 	m.blocks, m.described, m.bytes, m.due = m.blocks[:0], false, 0, view.MaxTime
 	m.reset()
 }
 
-// warm reads what some windows are about to. No window's reads wait for another's,
-// so their cache misses overlap, as they would not when each has its message.
-func (s *Shard[K, T, R]) warm(ids []uint32) {
-	for _, id := range ids {
-		if w := s.keys.entries[id].window; w != nil && len(ids) > 1 {
-			s.warmed += w.Warm()
-		}
+func (s *Shard[K, T, R]) emptyDelivery() {
+	events := s.delivery.Events
+	events.Headers, events.Next = events.Headers[:0], 0
+	if s.budget != nil {
+		clear(events.Values[:cap(events.Values)]) // no estimate counts what they point to
+	}
+}
+
+// warm reads what a window is about to. Few of those reads wait for another, so their cache
+// misses overlap, also with those of the next windows, as they would not during a message.
+func (s *Shard[K, T, R]) warm(id uint32) {
+	if w := s.keys.entries[id].window; w != nil {
+		s.warmed += w.Warm() + s.byWatermark.of(id)
 	}
 }
 

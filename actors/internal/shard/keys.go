@@ -75,6 +75,15 @@ func (k *keys[K, T, R]) setIdle(id uint32, idle bool) {
 	}
 }
 
+// admitKey gives a new key an ID and a window.
+func (s *Shard[K, T, R]) admitKey(key K, hash uint32) (id uint32) {
+	s.config.Watch.Keys.Lock()
+	id = s.keys.add(key, hash)
+	s.config.Watch.Keys.Unlock()
+	s.open(id)
+	return id
+}
+
 // open gives a key a window, unless its ID has a spare one.
 func (s *Shard[K, T, R]) open(id uint32) *window.Window[K, T, R] {
 	e := &s.keys.entries[id]

@@ -186,6 +186,9 @@ func (s *Shard[K, T, R]) handle(m any) {
 			s.advance(after, deliver)
 		}
 		s.conclude(false)
+	case *message.Asked[K, T]:
+		s.deliverAsked(m)
+		s.conclude(false)
 	case *message.Watermark:
 		if m.Lingers && s.mail.events > 0 {
 			s.noteClock(m.Moment.Clock)
@@ -230,9 +233,8 @@ func (s *Shard[K, T, R]) noteClock(clock int64) {
 // advance moves on to a moment, unless the shard is past it, and does all that is
 // due. It delivers the mail if that might change anything, or if told to.
 func (s *Shard[K, T, R]) advance(to machine.Moment, deliver bool) {
-	s.noteClock(to.Clock)
+	s.hearOf(&to)
 	now := &s.latest
-	now.Watermark, now.Arrivals, now.Latest = max(now.Watermark, to.Watermark), max(now.Arrivals, to.Arrivals), max(now.Latest, to.Latest)
 	if s.mail.events == 0 {
 		s.delivery.Now = *now
 	} else if deliver || min(s.mail.due, s.byWatermark.next()) <= now.Watermark {
@@ -241,7 +243,18 @@ func (s *Shard[K, T, R]) advance(to machine.Moment, deliver bool) {
 		s.deliverMail()
 		s.endRound()
 	}
-	s.reached = view.Pos{TS: now.Watermark, Seq: now.Arrivals}
+	s.catchUp()
+}
+
+func (s *Shard[K, T, R]) hearOf(m *machine.Moment) {
+	s.noteClock(m.Clock)
+	now := &s.latest
+	now.Watermark, now.Arrivals, now.Latest = max(now.Watermark, m.Watermark), max(now.Arrivals, m.Arrivals), max(now.Latest, m.Latest)
+}
+
+// catchUp does what is due at the latest moment, once no event that bears on that is still to be delivered.
+func (s *Shard[K, T, R]) catchUp() {
+	s.reached = view.Pos{TS: s.latest.Watermark, Seq: s.latest.Arrivals}
 	s.fireDue()
 	s.config.Watch.Leave()
 }

@@ -26,7 +26,7 @@ func (w *Window[K, T, R]) answer(pane *machine.Pane, value R) machine.Outcome {
 	var err error
 	if request.Accept != nil && !pane.Repeat {
 		stored = false
-		err = fault.Guard(func() error { stored = request.Accept(value); return nil })
+		err = fault.Guard(func() error { stored = request.Decide(value); return nil })
 	}
 	result := &w.env.result
 	w.env.Out.Describe(result, w.key, &pane.Pane, &value)
