@@ -69,8 +69,13 @@ func (s *Sequence[V]) Filled(e *view.Entry[V]) {
 
 // From returns the entries from a place up to the end of their page, for reading.
 func (s *Sequence[V]) From(p view.Pos) []view.Entry[V] {
-	if entries, ok := s.Since(p); ok {
-		return entries
+	const few = 16 // a walk back over so many beats a search
+	if recent := s.Recent(); s.earlier == nil && len(recent) <= few || recent[max(len(recent)-few, 0)].Less(p) {
+		i := len(recent)
+		for i > 0 && !recent[i-1].Less(p) {
+			i--
+		}
+		return recent[i:]
 	}
 	c := s.Seek(p)
 	return s.entries(c.Page)[c.Index:]

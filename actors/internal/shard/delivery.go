@@ -15,6 +15,9 @@ const (
 	// stay in the processor's cache.
 	minMail, mailPerKey = 16384, 16
 	maxMailBytes        = 64 << 20
+	// A shard whose events are more than calmGap nanoseconds apart has time to spare. It
+	// delivers at calmPerKey events for each key, so that less is left to do when windows are due.
+	calmGap, calmPerKey = 1000, 2
 	// budgetedMail replaces those under a memory budget.
 	budgetedMail = 4096
 	// cachedMail is how many bytes of mail are sorted whole.
@@ -32,6 +35,8 @@ type mail[K comparable, T any] struct {
 	bytes     int64
 	// due is the watermark from which the events may make a window fire.
 	due int64
+	// emptiedAt is the steady time of the last delivery.
+	emptiedAt int64
 }
 
 // collect puts a batch in the mail, and delivers that whenever it is full.
@@ -103,6 +108,12 @@ func (s *Shard[K, T, R]) mailIsFull() bool {
 	return len(m.ids) >= max(minMail, min(mailPerKey*s.keys.table.count, maxMailBytes/s.config.EventBytes))
 }
 
+// isCalm reports whether the mail is worth delivering, and came slowly enough for there to be time for that.
+func (s *Shard[K, T, R]) isCalm() bool {
+	m := &s.mail
+	return m.events >= calmPerKey*s.keys.table.count && s.latest.Clock-m.emptiedAt > int64(m.events)*calmGap
+}
+
 // address looks up the keys of a block's events, and opens a window for each new one.
 func (s *Shard[K, T, R]) address(block *message.Block[K, T]) {
 	m, table := &s.mail, &s.keys.table
@@ -157,7 +168,7 @@ func (s *Shard[K, T, R]) deliverMail() {
 	s.emptyDelivery()
 	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
 	clear(m.blocks)
-	m.blocks, m.described, m.bytes, m.due = m.blocks[:0], false, 0, view.MaxTime
+	m.blocks, m.described, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, 0, view.MaxTime, s.latest.Clock
 	m.reset()
 }
 

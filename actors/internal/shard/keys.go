@@ -159,8 +159,9 @@ func (s *Shard[K, T, R]) compact() {
 		}
 	}
 	s.config.Watch.Keys.Lock()
-	s.keys, s.mail.addresses = now, addresses{}
+	s.keys = now
 	s.config.Watch.Keys.Unlock()
+	s.trim()
 	s.numbering++
 	s.byWatermark.renumber(old)
 	s.byClock.renumber(old)

@@ -182,7 +182,7 @@ func (s *Shard[K, T, R]) handle(m any) {
 		if m.Credits >= message.BlockSize {
 			s.report(view.MaxTime) // senders may fill the next batch meanwhile
 		}
-		if deliver = deliver || s.mailIsFull(); deliver || !lingers {
+		if deliver = deliver || s.mailIsFull() || s.isCalm(); deliver || !lingers {
 			s.advance(after, deliver)
 		}
 		s.conclude(false)

@@ -33,7 +33,7 @@ func (w *Window[K, T, R]) add(events *machine.Events[T], d *Delivery[T]) {
 	verdict := w.machine.Add(&events.Run, &d.facts)
 	d.adding = nil
 	if extra.Request != nil && verdict <= machine.Duplicate {
-		w.ensureExtras().request = extra.Request
+		env.request = extra.Request
 	}
 	switch verdict {
 	case machine.PartlyLate:

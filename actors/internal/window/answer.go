@@ -9,10 +9,15 @@ import (
 
 // takeRequest returns the caller of a pane, or nil if it has none or was asked before a restore.
 func (w *Window[K, T, R]) takeRequest(pane *machine.Pane) (request *message.Request[K, R]) {
-	if pane.Asked && w.extras != nil {
-		request, _ = w.extras.request.(*message.Request[K, R])
-		w.extras.request = nil
+	if !pane.Asked {
+		return nil
 	}
+	slot := &w.env.request
+	if *slot == nil && w.extras != nil {
+		slot = &w.extras.request
+	}
+	request, _ = (*slot).(*message.Request[K, R])
+	*slot = nil
 	return request
 }
 

@@ -79,6 +79,8 @@ type Env[K comparable, T, R any] struct {
 	call   Call[K, T, R]
 	acks   []func()
 	result api.Result[K, R]
+	// request is the caller that waits for the pane in hand, until that must wait past the message.
+	request machine.Request
 }
 
 // Pager is where windows keep what is not in memory.

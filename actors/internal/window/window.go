@@ -84,7 +84,7 @@ type extras struct {
 	// probeAcks is those of an as-of join's left events, which need not wait for an older right one.
 	probeAcks pendingAcks
 	function  *blockingFunction
-	// request is the caller that waits for the pane in hand, if any.
+	// request is the caller that waits for a pane that outlasted its message, if any.
 	request machine.Request
 }
 
@@ -140,6 +140,9 @@ func (w *Window[K, T, R]) deliver(d *Delivery[T]) {
 		}
 	} else {
 		w.hold(d)
+	}
+	if env := w.env; env.request != nil {
+		w.ensureExtras().request, env.request = env.request, nil
 	}
 	if w.stall != nil {
 		w.replyStalled(d)
