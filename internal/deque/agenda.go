@@ -46,6 +46,9 @@ func (a *Agenda[E]) First() *Timed[E] {
 	return nil
 }
 
+// Soon returns up to n of the values that are likely to come next, valid until the next change.
+func (a *Agenda[E]) Soon(n int) []Timed[E] { return a.rising.All()[:min(n, a.rising.Len())] }
+
 // Pop removes and returns the earliest value.
 func (a *Agenda[E]) Pop() Timed[E] {
 	if !a.heapIsFirst() {

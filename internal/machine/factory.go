@@ -114,7 +114,23 @@ func newShared(rules Rules, pager paged.Pager) *shared {
 	return s
 }
 
-func (s *shared) newMachine(store store) Machine {
+// newMachine returns an idle machine with a store. A grid's schedule lies beside
+// its store, which saves each key an allocation, and each message a cache miss.
+func newMachine[S any, P interface {
+	*S
+	store
+}](s *shared, empty S) Machine {
+	if !s.Kind.OnGrid() {
+		return s.newMachineOffGrid(P(new(empty)))
+	}
+	key := &struct {
+		schedule gridSchedule
+		store    S
+	}{newGridSchedule(s), empty}
+	return Machine{shared: s, schedule: &key.schedule, store: P(&key.store), reached: view.Beginning}
+}
+
+func (s *shared) newMachineOffGrid(store store) Machine {
 	m := Machine{shared: s, store: store, reached: view.Beginning}
 	switch s.Kind {
 	case Session:
@@ -123,10 +139,8 @@ func (s *shared) newMachine(store store) Machine {
 		m.schedule = newTrailingSchedule()
 	case CountByDuration:
 		m.schedule = &clockedCountSchedule{countWindows: newCountWindows(store.events()), nextFiring: view.MaxTime}
-	case DurationByCount, CountByCount:
-		m.schedule = &countSlideSchedule{countWindows: newCountWindows(store.events())}
 	default:
-		m.schedule = newGridSchedule(s)
+		m.schedule = &countSlideSchedule{countWindows: newCountWindows(store.events())}
 	}
 	return m
 }
@@ -171,7 +185,7 @@ func (f *eventFactory[T, R]) newStore() eventStore[T] {
 	return eventStore[T]{paged.New(&f.pool), f.shared}
 }
 
-func (f *eventFactory[T, R]) New() Machine { return f.shared.newMachine(new(f.newStore())) }
+func (f *eventFactory[T, R]) New() Machine { return newMachine(f.shared, f.newStore()) }
 
 func (f *eventFactory[T, R]) Views(m *Machine, p *Pane, views *view.Views[T]) {
 	m.store.(*eventStore[T]).views(m, p, views)
@@ -218,7 +232,7 @@ func NewRefoldFactory[T, A, R any](rules Rules, storage Storage[T], reducer Redu
 }
 
 func (f *refoldFactory[T, A, R]) New() Machine {
-	return f.shared.newMachine(&refolder[T, A, R]{folder: folder[T, A, R]{eventStore: f.newStore(), reducer: &f.reducer}})
+	return newMachine(f.shared, refolder[T, A, R]{folder: folder[T, A, R]{eventStore: f.newStore(), reducer: &f.reducer}})
 }
 
 func (f *refoldFactory[T, A, R]) Reduce(m *Machine, p *Pane) (R, bool) {
@@ -266,7 +280,7 @@ func (f *sliceFactory[T, A, R]) include(acc A, event T, at view.Pos) A {
 }
 
 func (f *sliceFactory[T, A, R]) New() Machine {
-	return f.shared.newMachine(&sliceStore[T, A, R]{slices: paged.New(&f.pool), factory: f})
+	return newMachine(f.shared, sliceStore[T, A, R]{slices: paged.New(&f.pool), factory: f})
 }
 
 func (f *sliceFactory[T, A, R]) Views(*Machine, *Pane, *view.Views[T]) {}

@@ -145,7 +145,7 @@ func FormerMachines[T, R any](f *Former, factory Factory[T, R], storage Storage[
 	}
 	events := newEventFactory[T, R](f.Rules, storage)
 	return func() Machine {
-		return events.shared.newMachine(&formerEvents[T]{eventStore: events.newStore(), former: f})
+		return newMachine(events.shared, formerEvents[T]{eventStore: events.newStore(), former: f})
 	}
 }
 

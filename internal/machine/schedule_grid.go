@@ -19,8 +19,8 @@ type gridSchedule struct {
 	followsEvents bool
 }
 
-func newGridSchedule(s *shared) *gridSchedule {
-	g := &gridSchedule{nextFiring: view.MaxTime, opening: view.MaxTime}
+func newGridSchedule(s *shared) gridSchedule {
+	g := gridSchedule{nextFiring: view.MaxTime, opening: view.MaxTime}
 	if s.refires() {
 		g.refiring = new(newTimeWindows(s))
 	}

@@ -140,3 +140,11 @@ func (b *Block[K, T]) Describe() *machine.Metadata {
 	b.Metadata = b.Metadata[:BlockSize]
 	return &b.Metadata[b.Len-1]
 }
+
+// MetadataAt returns the metadata of the event at index i.
+func (b *Block[K, T]) MetadataAt(i int) (d machine.Metadata) {
+	if len(b.Metadata) > 0 {
+		d = b.Metadata[i]
+	}
+	return d
+}

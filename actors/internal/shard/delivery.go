@@ -21,7 +21,7 @@ const (
 	// budgetedMail replaces those under a memory budget.
 	budgetedMail = 4096
 	// cachedMail is how many bytes of mail are sorted whole.
-	cachedMail = 2 << 20
+	cachedMail = 4 << 20
 	// Windows get their messages in groups of up to so many, with about so many events.
 	groupKeys, groupEvents = 16, 256
 )
@@ -140,7 +140,7 @@ func (s *Shard[K, T, R]) deliverMail() {
 	m, events := &s.mail, s.delivery.Events
 	var headers []view.Header
 	// Mail that fits in the processor's cache is sorted whole, and the rest a few keys at a time.
-	whole := m.events*s.config.EventBytes <= cachedMail && !m.described
+	whole := m.events*s.config.EventBytes <= cachedMail
 	if m.place(); whole {
 		headers = s.scatter()
 	} else {
@@ -188,6 +188,15 @@ func (s *Shard[K, T, R]) warm(id uint32) {
 	}
 }
 
+// warmDue warms the next windows that are due.
+func (s *Shard[K, T, R]) warmDue() {
+	for _, next := range s.byWatermark.agenda.Soon(groupKeys) {
+		if next.Due <= s.horizon() && s.byWatermark.of(next.Value) == next.Due {
+			s.warm(next.Value)
+		}
+	}
+}
+
 // room readies the delivery for some events, and returns their places.
 func (s *Shard[K, T, R]) room(n int) ([]view.Header, []T) {
 	events := s.delivery.Events
@@ -198,14 +207,32 @@ func (s *Shard[K, T, R]) room(n int) ([]view.Header, []T) {
 	return events.Headers[:n], events.Values
 }
 
+// roomForMetadata is room for metadata, which has no places unless the mail has some.
+func (s *Shard[K, T, R]) roomForMetadata(n int) []machine.Metadata {
+	events := s.delivery.Events
+	if s.mail.described {
+		events.Metadata = slices.Grow(events.Metadata, n)[:n]
+	}
+	return events.Metadata
+}
+
 // scatter copies all events into the delivery, by key. It reads the blocks in
 // order, which is the fastest way to fetch them from the sender's cache.
 func (s *Shard[K, T, R]) scatter() []view.Header {
 	m := &s.mail
 	headers, values := s.room(m.events)
 	counts := m.counts
+	metadata := s.roomForMetadata(m.events)
 	for b, block := range m.blocks {
-		for i, id := range m.ids[b*message.BlockSize:][:block.Len] {
+		ids := m.ids[b*message.BlockSize:][:block.Len]
+		if m.described {
+			for i, id := range ids {
+				at := counts[id]
+				counts[id], headers[at], values[at], metadata[at] = at+1, block.Headers[i], block.Values[i], block.MetadataAt(i)
+			}
+			continue
+		}
+		for i, id := range ids {
 			at := counts[id]
 			counts[id], headers[at], values[at] = at+1, block.Headers[i%message.BlockSize], block.Values[i%message.BlockSize]
 		}
@@ -216,24 +243,16 @@ func (s *Shard[K, T, R]) scatter() []view.Header {
 // gather copies some events out of their blocks into the delivery. No read waits
 // for another, so their cache misses overlap.
 func (s *Shard[K, T, R]) gather(refs []uint32) []view.Header {
-	events, blocks := s.delivery.Events, s.mail.blocks
+	blocks := s.mail.blocks
 	headers, values := s.room(len(refs))
 	for i, ref := range refs {
 		block := blocks[ref/message.BlockSize]
 		headers[i], values[i] = block.Headers[ref%message.BlockSize], block.Values[ref%message.BlockSize]
 	}
-	if !s.mail.described {
-		return headers
+	metadata := s.roomForMetadata(len(refs))
+	for i := range metadata {
+		metadata[i] = blocks[refs[i]/message.BlockSize].MetadataAt(int(refs[i] % message.BlockSize))
 	}
-	metadata := slices.Grow(events.Metadata, len(refs))[:len(refs)]
-	for i, ref := range refs {
-		if from := blocks[ref/message.BlockSize].Metadata; len(from) > 0 {
-			metadata[i] = from[ref%message.BlockSize]
-		} else {
-			metadata[i] = machine.Metadata{}
-		}
-	}
-	events.Metadata = metadata
 	return headers
 }
 

@@ -261,7 +261,10 @@ func (s *Shard[K, T, R]) catchUp() {
 
 // fireDue has the windows that are due fire, for as long as they may.
 func (s *Shard[K, T, R]) fireDue() {
-	for s.byWatermark.due(s.horizon()) && s.env.Running() {
+	for fired := 0; s.byWatermark.due(s.horizon()) && s.env.Running(); fired++ {
+		if fired%groupKeys == 1 {
+			s.warmDue()
+		}
 		s.awaitTurn()
 		quota := s.quota()
 		if quota == 0 {
