@@ -26,21 +26,24 @@ func TestAccumulatorsSpillInPages(t *testing.T) {
 func TestACheckpointLeavesOutTheKeptWindowsThatHaveNotChanged(t *testing.T) {
 	const windows, length = 24 * 12, 300
 	keys := 500 * *scale
-	oneAWindow := func(i int) reading { return reading{Key: i % keys, Second: min(i/keys, windows) * length} }
-	writtenWith := func(lateness time.Duration) int64 {
+	oneAWindow := func(i int) reading { return reading{Key: i % keys, Second: i / keys * length} }
+	// The last readings are in a window that is so many after the open one.
+	writtenWith := func(lateness time.Duration, after int) int64 {
 		s, store := specOf(windowing.Tumbling(length*time.Second)), newMeter()
 		s.AllowedLateness = lateness
 		j := start(t, counting(s), actors.Config{Store: store, CheckpointEvery: -1})
 		j.send((windows+1)*keys, oneAWindow)
 		check(t, j.Checkpoint(t.Context()))
 		before := store.written.Load()
-		j.send((windows+2)*keys, oneAWindow)
+		j.send((windows+2)*keys, func(i int) reading { return reading{Key: i % keys, Second: (windows + after) * length} })
 		check(t, j.Checkpoint(t.Context()))
 		return store.written.Load() - before
 	}
-	kept, none := writtenWith(24*time.Hour), writtenWith(0)
-	t.Logf("%d keys: %d bytes with a day of windows kept, %d with none", keys, kept, none)
-	atMost(t, "bytes with a day kept", kept, 8*none)
+	for after := range 2 { // the next window drops the oldest
+		kept, none := writtenWith(24*time.Hour, after), writtenWith(0, after)
+		t.Logf("%d keys: %d bytes with a day of windows kept, %d with none", keys, kept, none)
+		atMost(t, "bytes with a day kept", kept, 8*none)
+	}
 }
 
 func TestACheckpointUnderABudgetWritesLargeKeysAheadOfItsCommit(t *testing.T) {

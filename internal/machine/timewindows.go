@@ -164,7 +164,8 @@ func (r *Rules) describeState(p *Pane, state *paneState) {
 // record notes a step in its window's state.
 func (t *timeWindows) record(r *shared, p *Pane, outcome Outcome) {
 	var state *paneState
-	if p.state != nil {
+	// A window that is only dropped leaves its page as it was saved.
+	if p.state != nil && (p.emits || p.action != dropWindow) {
 		state = t.mutableState(p.span.to.TS) // a checkpoint may have saved its page since Next
 	}
 	if state != nil && p.emits {

@@ -76,6 +76,9 @@ func (p *Pool[V]) save(unsaved *page[V], dropped int) bool {
 		return false
 	}
 	unsaved.id, unsaved.count, unsaved.last = p.Pager.Save(w.Buf), len(unsaved.entries), unsaved.lastPos()
+	if cap(w.Buf) > 64<<10 { // no estimate counts it, and it holds a large event three times over
+		*w = wire.Writer{}
+	}
 	return true
 }
 
