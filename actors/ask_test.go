@@ -211,6 +211,33 @@ func TestAnEventStillCountsIfItsCallerGivesUp(t *testing.T) {
 	})
 }
 
+func TestAPredicateIsNeverCalledOnceItsCallerHasGivenUp(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		free, called := make(chan struct{}), false
+		slowSum := aggregate.Sum(func(b beat) int64 { <-free; return int64(b.N) })
+		stream := launch(t, system, windowing.Aggregate(lastMinute(), slowSum), api.SinkFunc[string, int64](func(context.Context, api.Batch[string, int64]) error { return nil }), actors.Config{})
+		sendAll(t, stream, beat{"a", 1, 1})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, _, err := stream.AskIf(ctx, beat{"a", 2, 10}, func(int64) bool { called = true; return true })
+		expectError(t, err, context.DeadlineExceeded)
+		close(free)
+		answer, err := stream.Ask(t.Context(), beat{"a", 3, 100})
+		expectError(t, err, nil)
+		expectSame(t, "answer, and whether the predicate was called", []any{answer.Value, called}, []any{int64(101), false})
+	})
+}
+
+func TestACallerThatGivesUpDuringItsPredicateHearsWhatCameOfIt(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		stream := launch(t, system, windowing.Aggregate(lastMinute(), sumOfBeats()), nil, actors.Config{MemoryBudget: 1 << 30}) // so the shard runs on its own goroutine
+		ctx, cancel := context.WithCancel(t.Context())
+		answer, stored, err := stream.AskIf(ctx, beat{"a", 1, 7}, func(int64) bool { cancel(); synctest.Wait(); return true })
+		expectError(t, err, nil)
+		expectSame(t, "answer and stored", []any{answer.Value, stored}, []any{int64(7), true})
+	})
+}
+
 // slowCommits is a store whose commits take half a second.
 type slowCommits struct{ checkpoint.Store }
 

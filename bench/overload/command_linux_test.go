@@ -66,6 +66,9 @@ func BenchmarkCommand(b *testing.B) {
 			report(b, u.peakMB, 150, "peak-MB")
 		})
 	})
+	b.Run("the same on 16 shards", func(b *testing.B) {
+		report(b, run(b, 10_000, 1000, "--length 24h --slide 1m --max-lag 1s --shards 16").peakMB, 150, "peak-MB")
+	})
 	b.Run("a million open windows", func(b *testing.B) {
 		atBothSizes(b, func(b *testing.B, times int) {
 			u := run(b, 1_000_000*times, 1000, "--length 1s")

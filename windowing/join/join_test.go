@@ -284,6 +284,20 @@ func TestAKeyHoldsOnlyWhatCanStillMatch(t *testing.T) {
 	}
 }
 
+func TestEventsThatCanMatchNoMoreNeitherFillAKeyNorOutlastTheirBatch(t *testing.T) {
+	s := specOf(0, 0)
+	s.MaxKeyEvents = 14
+	d := streamtest.New(t, join.Interval(s, 0, 10, join.Inner))
+	var batch []event
+	for ts := range int64(1000) {
+		batch = append(batch, step{false, "a", ts, 1}.event(), step{true, "a", ts, 2}.event())
+	}
+	d.Send(batch...)
+	if stats := d.Stream().Stats(); stats.Rejected != 0 || stats.StoredEvents != 11+1 {
+		t.Errorf("%d events were rejected, and %d are stored", stats.Rejected, stats.StoredEvents)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	good := join.Interval(specOf(0, 0), 0, 1, join.Inner)
 	lagging, windowed := good.Spec(), good.Spec()

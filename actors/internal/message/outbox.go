@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// outputSize is how many items an output holds before it is sent.
-	outputSize = 2048
+	// An output is sent when it holds its shard's share of outputItems, within these bounds.
+	outputItems, minOutput, maxOutput = 4096, 256, 2048
 	// outputsPerShard bounds what a stalled sink lets pile up.
 	outputsPerShard = 4
 )
@@ -35,8 +35,8 @@ type Outbox[K comparable, R any] struct {
 	pointers bool
 	free     chan *Output[K, R]
 	filling  *Output[K, R]
-	// room is how many more items filling takes.
-	room int
+	// room is how many more items filling takes, of size.
+	room, size int
 	sent Progress
 	// start and end are those of the last result. Keys fire the same window one after another.
 	start, end converted
@@ -87,9 +87,10 @@ func (o *Outbox[K, R]) takeBack(out *Output[K, R]) {
 }
 
 // NewOutbox returns a shard's outbox. Once ctx has ended it sends nothing, and never waits.
-func NewOutbox[K comparable, R any](ctx context.Context, to Mailbox, shard int, zone *time.Location, stamped bool) *Outbox[K, R] {
+func NewOutbox[K comparable, R any](ctx context.Context, to Mailbox, shard, shards int, zone *time.Location, stamped bool) *Outbox[K, R] {
 	o := &Outbox[K, R]{
 		Progress: NoProgress, sent: NoProgress, ctx: ctx, to: to, shard: shard, zone: zone, stamped: stamped, pointers: !footprint.Flat[K]() || !footprint.Flat[R](),
+		size: min(max(outputItems/shards, minOutput), maxOutput),
 		free: make(chan *Output[K, R], outputsPerShard), start: converted{nanos: view.MinTime}, end: converted{nanos: view.MinTime},
 	}
 	for range outputsPerShard {
@@ -133,7 +134,7 @@ func (o *Outbox[K, R]) replace() {
 		}
 		o.waiting.Store(false)
 	}
-	o.room = outputSize
+	o.room = o.size
 }
 
 func (o *Outbox[K, R]) send() {

@@ -287,9 +287,9 @@ func (s *Shard[K, T, R]) deliver(id uint32, quota int) {
 	}
 }
 
-// panesPerRound is about how many panes a shard's windows may be ahead of the
+// panesPerRound is about how many panes a stream's windows may be ahead of the
 // slowest of them, if results are in order.
-const panesPerRound = 8192
+const panesPerRound = 16384
 
 // quota returns how many panes a window may fire now.
 func (s *Shard[K, T, R]) quota() int {
@@ -299,5 +299,5 @@ func (s *Shard[K, T, R]) quota() int {
 	case s.saturated() || s.heldForKey():
 		return 0
 	}
-	return max(2, panesPerRound/(s.keys.table.count+1))
+	return max(2, panesPerRound/(s.router.Shards*(s.keys.table.count+1)))
 }

@@ -115,7 +115,7 @@ func New[K comparable, T, R any](config Config, shared *window.Shared[K, T, R], 
 	}
 	s.keys.table, s.mail.due = newTable[K](), view.MaxTime
 	s.delivery.Events, s.delivery.Now = machine.NewEvents[T](), s.latest
-	out := message.NewOutbox[K, R](shared.Ctx, config.Egress, config.Index, shared.Plan.Zone, config.Throttle != nil)
+	out := message.NewOutbox[K, R](shared.Ctx, config.Egress, config.Index, router.Shards, shared.Plan.Zone, config.Throttle != nil)
 	if shared.Plan.Rules.Kind == machine.Trailing { // each event gives one result, and may have an ack
 		out.AllowOverdraft(4*min(shared.Buffer, math.MaxInt/8)+minMail, config.Mailbox)
 	}

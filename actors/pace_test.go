@@ -1,0 +1,62 @@
+package actors_test
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/oriel-stream/oriel/actors"
+)
+
+// pace sends events in some rounds, to each of some keys in turn, and returns the most that waited after a round.
+func pace(t *testing.T, stream *beatStream, keys, rounds, perRound int, every time.Duration, secondOf func(i int) int) (waited int64) {
+	t.Helper()
+	for round := range rounds {
+		batch := make([]beat, perRound)
+		for j := range batch {
+			i := round*perRound + j
+			batch[j] = beat{strconv.Itoa(i % keys), secondOf(i), 1}
+		}
+		sendAll(t, stream, batch...)
+		elapse(every)
+		waited = max(waited, stream.Stats().Buffered)
+	}
+	return waited
+}
+
+func TestEventsThatMayFireLingerOnOnlyWhileTheyFloodIn(t *testing.T) {
+	const keys = 10_000
+	for name, c := range map[string]struct {
+		perMillisecond int
+		least, most    int64
+	}{
+		"flood":   {4000, keys, 4 * keys},
+		"trickle": {400, 0, 400},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+				spec := everyTenSeconds()
+				spec.KeyLag = time.Hour
+				stream, sink := launchTaped(t, system, foldBeats(spec), actors.Config{Shards: 1})
+				// Each key's later events fire the window of its first.
+				waited := pace(t, stream, keys, 4*keys/c.perMillisecond, c.perMillisecond, time.Millisecond, func(i int) int { return min(i/keys, 1) * 10 })
+				if waited < c.least || waited > c.most {
+					t.Errorf("up to %d events waited, want %d to %d", waited, c.least, c.most)
+				}
+				elapse(32 * time.Millisecond)
+				expectSame(t, "results", len(sink.all()), keys)
+			})
+		})
+	}
+}
+
+func TestACalmStreamKeepsLittleMailForWhenItsWindowsAreDue(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		stream, _ := launchTaped(t, system, foldBeats(everyTenSeconds()), actors.Config{Shards: 1})
+		if waited := pace(t, stream, 100, 300, 100, time.Millisecond, func(int) int { return 1 }); waited > 4096 {
+			t.Errorf("%d events waited, which is more than one batch", waited)
+		}
+	})
+}
