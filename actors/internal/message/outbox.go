@@ -37,7 +37,7 @@ type Outbox[K comparable, R any] struct {
 	filling  *Output[K, R]
 	// room is how many more items filling takes, of size.
 	room, size int
-	sent Progress
+	sent       Progress
 	// start and end are those of the last result. Keys fire the same window one after another.
 	start, end converted
 
