@@ -16,8 +16,8 @@ type Factory[T, R any] interface {
 	New() Machine
 	// Views fills in a pane's events, if the machines are for a function.
 	Views(m *Machine, p *Pane, views *view.Views[T])
-	// Reduce computes a pane's value, if it has one. It runs user code.
-	Reduce(m *Machine, p *Pane) (value R, ok bool)
+	// Reduce writes a pane's value, and reports whether it has one. It runs user code.
+	Reduce(m *Machine, p *Pane, value *R) bool
 	// Blame returns the stored event that Reduce panicked on, if it was one,
 	// and leaves it out from now on.
 	Blame(m *Machine) (view.Entry[T], bool)
@@ -191,7 +191,7 @@ func (f *eventFactory[T, R]) Views(m *Machine, p *Pane, views *view.Views[T]) {
 	m.store.(*eventStore[T]).views(m, p, views)
 }
 
-func (f *eventFactory[T, R]) Reduce(*Machine, *Pane) (none R, ok bool) { return none, false }
+func (f *eventFactory[T, R]) Reduce(*Machine, *Pane, *R) bool { return false }
 
 func (f *eventFactory[T, R]) Blame(*Machine) (none view.Entry[T], ok bool) { return none, false }
 
@@ -235,8 +235,9 @@ func (f *refoldFactory[T, A, R]) New() Machine {
 	return newMachine(f.shared, refolder[T, A, R]{folder: folder[T, A, R]{eventStore: f.newStore(), reducer: &f.reducer}})
 }
 
-func (f *refoldFactory[T, A, R]) Reduce(m *Machine, p *Pane) (R, bool) {
-	return m.store.(*refolder[T, A, R]).reduce(p)
+func (f *refoldFactory[T, A, R]) Reduce(m *Machine, p *Pane, value *R) (ok bool) {
+	*value, ok = m.store.(*refolder[T, A, R]).reduce(p)
+	return ok
 }
 
 func (f *refoldFactory[T, A, R]) Blame(m *Machine) (view.Entry[T], bool) {
@@ -285,8 +286,9 @@ func (f *sliceFactory[T, A, R]) New() Machine {
 
 func (f *sliceFactory[T, A, R]) Views(*Machine, *Pane, *view.Views[T]) {}
 
-func (f *sliceFactory[T, A, R]) Reduce(m *Machine, p *Pane) (R, bool) {
-	return m.store.(*sliceStore[T, A, R]).reduce(p)
+func (f *sliceFactory[T, A, R]) Reduce(m *Machine, p *Pane, value *R) (ok bool) {
+	*value, ok = m.store.(*sliceStore[T, A, R]).reduce(p)
+	return ok
 }
 
 func (f *sliceFactory[T, A, R]) Blame(*Machine) (none view.Entry[T], ok bool) { return none, false }
@@ -295,7 +297,7 @@ func (f *sliceFactory[T, A, R]) Peek(m *Machine) (preview Preview[T, R], ok bool
 	p, ok := m.upcoming()
 	if ok {
 		preview.Start, preview.End = p.Start, p.End
-		preview.Value, preview.HasValue = f.Reduce(m, &p)
+		preview.HasValue = f.Reduce(m, &p, &preview.Value)
 	}
 	return preview, ok
 }

@@ -34,7 +34,7 @@ func (f *horizonFactory[T, A, R, Out]) New() Machine {
 	return Machine{shared: f.shared, schedule: &key.schedule, store: &key.store, reached: view.Beginning}
 }
 
-func (f *horizonFactory[T, A, R, Out]) Reduce(m *Machine, p *Pane) (Out, bool) {
+func (f *horizonFactory[T, A, R, Out]) Reduce(m *Machine, p *Pane, value *Out) bool {
 	const answersPerAllocation = 32
 	n := len(f.lengths)
 	if len(f.room) < n {
@@ -43,7 +43,8 @@ func (f *horizonFactory[T, A, R, Out]) Reduce(m *Machine, p *Pane) (Out, bool) {
 	results := f.room[:n:n]
 	f.room = f.room[n:]
 	m.store.(*horizonStore[T, A, R]).answer(p, f.lengths, results)
-	return f.pack(results), true
+	*value = f.pack(results)
+	return true
 }
 
 func (f *horizonFactory[T, A, R, Out]) Blame(m *Machine) (view.Entry[T], bool) {
@@ -53,7 +54,7 @@ func (f *horizonFactory[T, A, R, Out]) Blame(m *Machine) (view.Entry[T], bool) {
 func (f *horizonFactory[T, A, R, Out]) Peek(m *Machine) (Preview[T, Out], bool) {
 	preview, p, ok := f.peek(m, &m.store.(*horizonStore[T, A, R]).eventStore)
 	if ok {
-		preview.Value, preview.HasValue = f.Reduce(m, &p)
+		preview.HasValue = f.Reduce(m, &p, &preview.Value)
 	}
 	return preview, ok
 }

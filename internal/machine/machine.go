@@ -271,8 +271,8 @@ func (m *Machine) Abandoned(at *Moment) (lost view.Bounds) {
 	}
 	switch {
 	case r.Kind == Trailing || r.Kind == DurationByCount:
-		if events := m.store.events(); floor != view.Ending && events.Len() > 0 {
-			lost = view.Bounds{Start: events.PosAt(events.Begin()).TS - 1, End: events.LastPos().TS}
+		if events := m.store.events(); events.Seek(floor) != events.End() {
+			lost = view.Bounds{Start: events.PosAt(events.Seek(floor)).TS - 1, End: events.LastPos().TS}
 		}
 	case r.Kind == Join:
 		if floor != view.Ending {

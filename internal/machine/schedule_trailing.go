@@ -34,7 +34,16 @@ func (t *trailingSchedule) tracked() *timeWindows { return nil }
 
 func (t *trailingSchedule) warm() int64 { return t.greatest }
 
-func (t *trailingSchedule) addRoutine(*Machine, *Run) {}
+// addRoutine takes one event at most, since each has a pane.
+func (t *trailingSchedule) addRoutine(m *Machine, run *Run) {
+	i := run.Next
+	if m.optional != nil || m.shared.needsOptional || !run.Pending() || run.ExtraAt(i) != &noExtra || t.due(m) <= run.Headers[i].Watermark {
+		return
+	}
+	if t.add(m, run, i, nil) == Stored {
+		run.Next, m.passed = i+1, view.Plus(run.Headers[i].TS, -m.shared.MaxLag)
+	}
+}
 
 func (t *trailingSchedule) add(m *Machine, run *Run, i int, _ *Facts) Verdict {
 	r, e, extra := m.shared, &run.Headers[i], run.ExtraAt(i)

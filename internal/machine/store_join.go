@@ -28,8 +28,8 @@ const (
 // Joiner is the part of a join that knows the types of its sides.
 type Joiner[T, R any] struct {
 	IsRight func(*T) bool
-	// Pair makes a result. Either event may be nil.
-	Pair func(left, right *T) R
+	// Pair writes a result. Either event may be nil.
+	Pair func(result *R, left, right *T)
 }
 
 // sided is an event in a join's store.
@@ -222,11 +222,11 @@ func (f *joinFactory[T, R]) New() Machine {
 	return m
 }
 
-func (f *joinFactory[T, R]) Reduce(m *Machine, _ *Pane) (R, bool) {
+func (f *joinFactory[T, R]) Reduce(m *Machine, _ *Pane, value *R) bool {
 	s := m.store.(*joinStore[T])
-	l, r := s.pair[left], s.pair[right]
+	f.Pair(value, s.pair[left], s.pair[right])
 	s.pair = [2]*T{}
-	return f.Pair(l, r), true
+	return true
 }
 
 func (f *joinFactory[T, R]) Views(*Machine, *Pane, *view.Views[T]) {}

@@ -107,14 +107,14 @@ func setPairing(s *plan.Settings, pairing machine.Pairing, leftLag, rightLag int
 
 func isRight[L, R any](e *Event[L, R]) bool { return e.IsRight }
 
-func pair[L, R any](left, right *Event[L, R]) (p Pair[L, R]) {
+func pair[L, R any](p *Pair[L, R], left, right *Event[L, R]) {
+	*p = Pair[L, R]{HasLeft: left != nil, HasRight: right != nil}
 	if left != nil {
-		p.Left, p.HasLeft = left.Left, true
+		p.Left = left.Left
 	}
 	if right != nil {
-		p.Right, p.HasRight = right.Right, true
+		p.Right = right.Right
 	}
-	return p
 }
 
 func (s *Side[K, T]) check(problems *validate.Problems, side validate.Field) {

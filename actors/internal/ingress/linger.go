@@ -17,8 +17,9 @@ const (
 type linger struct {
 	// until is the steady time at which it ends, or MaxTime if no event lingers.
 	until int64
-	// arrivals is the stream's when the last one ended.
+	// arrivals is the stream's when it began or, if it followed on from the last one, when that ended.
 	arrivals uint64
+	endedAt  int64
 	// doublings is 0 unless events have lingered on since a shard last delivered its mail.
 	doublings int
 }
@@ -29,7 +30,10 @@ func (g *Ingress) lingers() bool {
 		return false
 	}
 	if l := &g.linger; l.until == view.MaxTime {
-		l.until = g.env.Clock.Read().Steady + g.env.Linger<<l.doublings
+		now := g.env.Clock.Read().Steady
+		if l.until = now + g.env.Linger<<l.doublings; now > l.endedAt+g.env.Linger {
+			l.arrivals = g.arrivals // one burst is no flood
+		}
 		g.tellDeadline()
 	}
 	return true
@@ -40,7 +44,7 @@ func (g *Ingress) endLinger(tick bool) bool {
 	l := &g.linger
 	events := max(g.arrivals-l.arrivals, uint64(g.unclaimed)) // senders may have waited for a shard that is behind
 	flooded := l.until != view.MaxTime && !tick && events >= uint64(floodEvents*len(g.lanes))<<l.doublings
-	if l.until, l.arrivals = view.MaxTime, g.arrivals; !flooded {
+	if l.until, l.arrivals, l.endedAt = view.MaxTime, g.arrivals, g.now.Steady; !flooded {
 		l.doublings = 0
 		return false
 	}

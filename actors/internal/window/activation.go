@@ -85,7 +85,7 @@ func (w *Window[K, T, R]) settle(c *Call[K, T, R]) bool {
 			w.refuse(&c.pane, api.ErrSkip)
 			outcome = machine.Unpublished
 		case c.pane.Asked:
-			outcome = w.answer(&c.pane, c.value)
+			outcome = w.answer(&c.pane, &c.value)
 		default:
 			env.Out.Publish(w.key, c.Pane, &c.value)
 		}

@@ -22,7 +22,7 @@ func (w *Window[K, T, R]) takeRequest(pane *machine.Pane) (request *message.Requ
 }
 
 // answer gives the value of an asked pane to its caller, who may decline the event.
-func (w *Window[K, T, R]) answer(pane *machine.Pane, value R) machine.Outcome {
+func (w *Window[K, T, R]) answer(pane *machine.Pane, value *R) machine.Outcome {
 	request := w.takeRequest(pane)
 	if request == nil {
 		return machine.Unpublished
@@ -31,10 +31,10 @@ func (w *Window[K, T, R]) answer(pane *machine.Pane, value R) machine.Outcome {
 	var err error
 	if request.Accept != nil && !pane.Repeat {
 		stored = false
-		err = fault.Guard(func() error { stored = request.Decide(value); return nil })
+		err = fault.Guard(func() error { stored = request.Decide(*value); return nil })
 	}
 	result := &w.env.result
-	w.env.Out.Describe(result, w.key, &pane.Pane, &value)
+	w.env.Out.Describe(result, w.key, &pane.Pane, value)
 	request.Answer(result, stored, err)
 	*result = api.Result[K, R]{}
 	if !stored {

@@ -11,14 +11,13 @@ import (
 
 func (w *Window[K, T, R]) reduce(pane *machine.Pane, d *Delivery[T]) {
 	d.reducing = true
-	var value R
-	var ok bool
-	if env := w.env; env.sampler.Picks() {
+	env, value, ok := w.env, &w.env.call.value, false
+	if env.sampler.Picks() {
 		began := time.Now()
-		value, ok = env.Factory.Reduce(&w.machine, pane)
+		ok = env.Factory.Reduce(&w.machine, pane, value)
 		env.sampler.Observe(env.Activations, began)
 	} else {
-		value, ok = env.Factory.Reduce(&w.machine, pane)
+		ok = env.Factory.Reduce(&w.machine, pane, value)
 	}
 	d.reducing = false
 	switch {
@@ -28,7 +27,7 @@ func (w *Window[K, T, R]) reduce(pane *machine.Pane, d *Delivery[T]) {
 	case pane.Asked:
 		w.machine.Commit(pane, w.answer(pane, value))
 	default:
-		w.env.Out.Publish(w.key, &pane.Pane, &value)
+		env.Out.Publish(w.key, &pane.Pane, value)
 		w.machine.Commit(pane, machine.Published)
 	}
 }
