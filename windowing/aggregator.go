@@ -2,6 +2,7 @@ package windowing
 
 import (
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/footprint"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/internal/view"
@@ -59,7 +60,7 @@ func (agg *Aggregator[T, A, R]) reducer(problems *validate.Problems) machine.Red
 		problems.When(agg.Merge == nil, "Aggregator.Merge", "is nil")
 		problems.When(agg.Result == nil, "Aggregator.Result", "is nil")
 	}
-	r := machine.Reducer[T, A, R]{Zero: agg.Zero, Add: agg.Add, Merge: agg.Merge, Result: agg.Result, Codec: agg.Codec}
+	r := machine.Reducer[T, A, R]{Zero: agg.Zero, Add: agg.Add, Merge: agg.Merge, Result: agg.Result, Codec: agg.Codec, Whole: footprint.Whole[A]()}
 	if add := agg.AddOrdered; add != nil {
 		r.AddOrdered = func(acc A, event T, at view.Pos) A { return add(acc, event, Place{at.TS, at.Seq}) }
 	}

@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -42,6 +43,20 @@ func partsOf(t reflect.Type, offset uintptr, parts []part) []part {
 
 // Flat reports whether a V points to nothing that counts.
 func Flat[V any]() bool { return flat(reflect.TypeFor[V]()) }
+
+// Whole reports whether a V is made of numbers alone, so that a copy shares nothing with it.
+func Whole[V any]() bool { return whole(reflect.TypeFor[V]()) }
+
+func whole(t reflect.Type) bool {
+	switch kind := t.Kind(); kind {
+	case reflect.Array:
+		return whole(t.Elem())
+	case reflect.Struct:
+		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return !whole(f.Type) })
+	default:
+		return kind <= reflect.Complex128
+	}
+}
 
 // flat reports whether a value of the type points to nothing that counts.
 func flat(t reflect.Type) bool {

@@ -71,6 +71,16 @@ type Reducer[T, A, R any] struct {
 	Clone      func(A) A
 	Result     func(A) R
 	Codec      api.Codec[A]
+	// Whole is true if assigning an accumulator copies it. Any other is copied by merging it into a new one.
+	Whole bool
+}
+
+// copyOf returns an accumulator that may be changed. Hot paths look at Whole first, which saves the call.
+func (r *Reducer[T, A, R]) copyOf(acc A) A {
+	if r.Whole {
+		return acc
+	}
+	return r.Merge(r.Zero(), acc)
 }
 
 // unshownEvents is how a discarding window remembers what no pane has shown.

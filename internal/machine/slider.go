@@ -105,15 +105,19 @@ func (s *horizonStore[T, A, R]) slide(w *slider[A], from int64, latest *view.Ent
 		s.catchUpBack(w)
 	}
 	w.advance(from)
-	reducer := s.reducer
-	if tentative {
-		acc := s.include(reducer.Merge(reducer.Zero(), w.back), latest)
-		return reducer.Merge(acc, w.front[w.top].acc)
+	if !tentative {
+		w.seen = noBack
+		w.back = s.include(w.back, latest)
+		w.seen = s.added
 	}
-	w.seen = noBack
-	w.back = s.include(w.back, latest)
-	w.seen = s.added
-	return reducer.Merge(reducer.Merge(reducer.Zero(), w.back), w.front[w.top].acc)
+	acc := w.back
+	if !s.reducer.Whole {
+		acc = s.reducer.copyOf(acc)
+	}
+	if tentative {
+		acc = s.include(acc, latest)
+	}
+	return s.reducer.Merge(acc, w.front[w.top].acc)
 }
 
 // flip takes a new pivot in the window from a time on, which has more than one event.

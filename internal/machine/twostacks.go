@@ -46,11 +46,12 @@ func (s *sliceStore[T, A, R]) slide(from, to int64) A {
 		t.front[n-1] = suffix[A]{}
 	}
 	t.front = t.front[:n]
-	acc := f.Zero()
+	var acc A
 	if n > 0 {
-		acc = f.Merge(acc, t.front[n-1].acc)
+		acc = f.Merge(f.copyOf(t.front[n-1].acc), t.back)
+	} else {
+		acc = f.copyOf(t.back)
 	}
-	acc = f.Merge(acc, t.back)
 	t.pivot = pivot
 	return acc
 }
@@ -83,7 +84,7 @@ func (s *sliceStore[T, A, R]) buildFront(from, pivot int64) {
 	for slices := s.slices.Next(&walk); len(slices) > 0; slices = s.slices.Next(&walk) {
 		for i := range slices {
 			n--
-			t.front[n] = suffix[A]{slices[i].Pos, f.Merge(f.Zero(), slices[i].Value)}
+			t.front[n] = suffix[A]{slices[i].Pos, f.copyOf(slices[i].Value)}
 		}
 	}
 	for i := 1; i < len(t.front); i++ {

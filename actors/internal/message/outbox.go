@@ -170,7 +170,7 @@ func (o *Outbox[K, R]) Publish(key K, pane *view.Pane, value *R) {
 	}
 }
 
-// Describe fills in a result.
+// Describe fills in a result. It reads none of it, since that may be in another core's cache.
 func (o *Outbox[K, R]) Describe(r *api.Result[K, R], key K, pane *view.Pane, value *R) {
 	if o.start.nanos != pane.Start {
 		o.start = converted{pane.Start, view.TimeIn(pane.Start, o.zone)}
@@ -182,9 +182,7 @@ func (o *Outbox[K, R]) Describe(r *api.Result[K, R], key K, pane *view.Pane, val
 	r.Value = *value
 	SetPane(&r.Pane, pane)
 	r.Arrival, r.EndInclusive = pane.Arrival, pane.Last == pane.End
-	if r.Replaces != nil {
-		r.Replaces = nil
-	}
+	r.Replaces = nil
 	for _, b := range pane.Replaces {
 		r.Replaces = append(r.Replaces, TimesOf(b, o.zone))
 	}
