@@ -19,7 +19,7 @@ type persistentSchedule interface {
 type persistentStore interface {
 	encode(w *wire.Writer, pages []uint64) []uint64
 	decode(r *wire.Reader)
-	sample() any
+	samples() Samples
 	spill()
 	close()
 }
@@ -91,8 +91,16 @@ func (m *Machine) Spill(changed bool) {
 	}
 }
 
-// Sample returns a pointer to some accumulator, to be measured, or nil.
-func (m *Machine) Sample() any { return m.store.sample() }
+// Samples is some of a key's accumulators, to be measured. The unused ones are zero.
+type Samples [4]struct {
+	// Of points to the accumulator.
+	Of any
+	// Share is the part of the key's room for accumulators that holds ones like it.
+	Share float64
+}
+
+// Samples returns those of the key.
+func (m *Machine) Samples() Samples { return m.store.samples() }
 
 // Close takes the machine out of its factory's usage. Its saved pages stay.
 func (m *Machine) Close() {

@@ -213,19 +213,19 @@ func (s *horizonStore[T, A, R]) warm() int64 {
 	return sum
 }
 
-// sample picks the middle of the longest front. A back would misstate accumulators that
+// samples picks the middle of the longest front. A back would misstate accumulators that
 // grow with their events, since it has two after a flip, or most of a large window.
-func (s *horizonStore[T, A, R]) sample() any {
+func (s *horizonStore[T, A, R]) samples() (some Samples) {
 	var longest []frontEvent[A]
 	for i := range s.sliders {
 		if front := s.sliders[i].front; len(front) > len(longest) {
 			longest = front
 		}
 	}
-	if longest == nil {
-		return nil
+	if longest != nil {
+		some[0].Of, some[0].Share = &longest[(len(longest)-3)/2].acc, 1
 	}
-	return &longest[(len(longest)-3)/2].acc
+	return some
 }
 
 func (s *horizonStore[T, A, R]) close() {

@@ -104,7 +104,7 @@ func (k *trailedKey) reduce(p *Pane) (answer []tally, culprit uint64) {
 			culprit = e.Seq
 		}
 	}()
-	answer, _ = k.factory.Reduce(&k.machine, p)
+	k.factory.Reduce(&k.machine, p, &answer)
 	return answer, 0
 }
 
@@ -254,7 +254,7 @@ func TestTheSampleIsOfATypicalSize(t *testing.T) {
 			if k.fire(Published); ts < 2*size {
 				continue
 			}
-			if events := (*k.machine.Sample().(**tally)).ids % (1 << 20); events < 40 || events > maxFront/2 {
+			if events := (*k.machine.Samples()[0].Of.(**tally)).ids % (1 << 20); events < 40 || events > maxFront/2 {
 				t.Fatalf("in a window of %d, the sample at %d has %d events", size, ts, events)
 			}
 		}

@@ -159,6 +159,15 @@ func (s *Sequence[V]) InMemory(visit func(*view.Entry[V])) {
 	}
 }
 
+// Room returns how many entries the sequence has room for in memory, and about how many it has there.
+func (s *Sequence[V]) Room() (room, entries int) {
+	room, entries = cap(s.tail), len(s.Recent())
+	for _, p := range s.pages() {
+		room, entries = room+cap(p.entries), entries+len(p.entries)
+	}
+	return room, entries
+}
+
 // Spill moves the pages before the tail to the pager.
 func (s *Sequence[V]) Spill() {
 	for i, p := range s.pages() {

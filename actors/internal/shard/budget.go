@@ -4,6 +4,7 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/state"
 	"github.com/oriel-stream/oriel/actors/internal/window"
 	"github.com/oriel-stream/oriel/internal/footprint"
+	"github.com/oriel-stream/oriel/internal/machine"
 )
 
 // Estimates of what a key costs beside its events and accumulators, in bytes.
@@ -76,11 +77,11 @@ func (s *Shard[K, T, R]) watchBudget(id uint32) {
 }
 
 func (s *Shard[K, T, R]) measure(id uint32) {
-	var accumulator any
+	var samples machine.Samples
 	if e := &s.keys.entries[id]; e.window != nil && e.inUse && e.idle == 0 {
-		accumulator = e.window.Sample()
+		samples = e.window.Samples()
 	}
-	s.budget.accumulators.Measure(id, accumulator)
+	s.budget.accumulators.Measure(id, samples)
 }
 
 func (s *Shard[K, T, R]) publishEstimate() {

@@ -4,12 +4,13 @@ import (
 	"math"
 
 	"github.com/oriel-stream/oriel/internal/footprint"
+	"github.com/oriel-stream/oriel/internal/machine"
 )
 
 // stepsPerEvent is how much of a walk over an accumulator one event pays for.
 const stepsPerEvent = 16
 
-// Sizes has what one accumulator of each key in memory points to. A mean of recent
+// Sizes has what each key in memory points to, for each accumulator that it has room for. A mean of recent
 // samples would trail accumulators that grow, and speak only for the busiest keys.
 type Sizes struct {
 	byID        []size
@@ -33,18 +34,24 @@ func (s *Sizes) Due(id uint32, events int64) bool {
 	return false
 }
 
-// Measure takes a pointer to one of a key's accumulators, or nil if it has none in memory.
-func (s *Sizes) Measure(id uint32, accumulator any) {
+// Measure takes samples of a key's accumulators, which are zero if it has none in memory.
+func (s *Sizes) Measure(id uint32, samples machine.Samples) {
 	if int(id) < len(s.byID) && s.byID[id].known {
 		s.bytes, s.keys, s.byID[id] = s.bytes-int64(s.byID[id].bytes), s.keys-1, size{}
 	}
-	if accumulator == nil {
+	if samples[0].Of == nil {
 		return
 	}
 	for int(id) >= len(s.byID) {
 		s.byID = append(s.byID, size{})
 	}
-	bytes, steps := footprint.Walk(accumulator)
+	bytes, steps := int64(0), 0
+	for _, sample := range samples {
+		if sample.Of != nil {
+			one, took := footprint.Walk(sample.Of)
+			bytes, steps = bytes+int64(float64(one)*sample.Share), steps+took
+		}
+	}
 	bytes = min(bytes, math.MaxUint32)
 	s.byID[id] = size{uint32(bytes), uint16(min(steps/stepsPerEvent, math.MaxUint16)), true}
 	s.bytes, s.keys = s.bytes+bytes, s.keys+1
