@@ -3,7 +3,6 @@ package panics
 
 import (
 	"fmt"
-	"runtime/debug"
 
 	"github.com/oriel-stream/oriel/api"
 )
@@ -11,7 +10,7 @@ import (
 // Error must be called while the panic unwinds, to see its stack.
 func Error(recovered any) *api.PanicError {
 	err, _ := recovered.(error)
-	return &api.PanicError{Message: fmt.Sprint(recovered), Err: err, Stack: debug.Stack()}
+	return &api.PanicError{Message: fmt.Sprint(recovered), Err: err, Stack: stack()}
 }
 
 // Guard returns what call does, or its panic as the error.
