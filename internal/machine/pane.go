@@ -13,6 +13,12 @@ type Moment struct {
 	Latest   int64
 }
 
+// Before returns the moment with the watermark and arrivals of just before an event.
+func (at Moment) Before(e *view.Header) Moment {
+	at.Watermark, at.Arrivals = e.Watermark, e.Seq-1
+	return at
+}
+
 // Reached reports whether a step that waits for the watermark due can be taken.
 func (at *Moment) Reached(due int64) bool {
 	return due != view.MaxTime && (due <= at.Watermark || at.Draining)

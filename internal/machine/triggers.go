@@ -9,7 +9,7 @@ import (
 
 // alarms has the windows that wait for the clock, each at or before its
 // deadline. An entry is stale unless its time is the window's queuedAt.
-type alarms = deque.Agenda[*paneState]
+type alarms = deque.Heap[*paneState]
 
 // triggerQueue is the windows of one key that have a triggered pane coming.
 type triggerQueue struct {
@@ -35,8 +35,8 @@ func (p *paneState) deadline(r *Rules) int64 {
 
 // clockDue is no later than any window's deadline.
 func (q *triggerQueue) clockDue() int64 {
-	if q != nil && q.alarms.Len() > 0 {
-		return q.alarms.First().Due
+	if q != nil && len(q.alarms) > 0 {
+		return q.alarms[0].Due
 	}
 	return view.MaxTime
 }
@@ -75,7 +75,7 @@ func (t *timeWindows) visit(m *Machine, firing int64, p *paneState, e *view.Head
 		m.reached = view.Pos{TS: e.Watermark, Seq: e.Seq}
 	} else if trigger.timed() {
 		q.setAlarm(p, trigger.deadline(p.firstAt, p.lastAt))
-		if q.alarms.Len() > 2*t.windows.Len()+16 { // a backfill drops windows long before their alarms
+		if len(q.alarms) > 2*t.windows.Len()+16 { // a backfill drops windows long before their alarms
 			t.resetAlarms(&m.shared.Rules)
 		}
 	}
@@ -104,7 +104,7 @@ func (t *timeWindows) fireTimedTriggers(m *Machine, at *Moment, watermarkDue int
 
 // fireAlarms fires, in the order of their ends, the windows whose deadline has come.
 func (q *triggerQueue) fireAlarms(now int64, r *Rules) {
-	for q.alarms.Len() > 0 && q.clockDue() <= now {
+	for len(q.alarms) > 0 && q.clockDue() <= now {
 		alarm := q.alarms.Pop()
 		p := alarm.Value
 		if alarm.Due != p.queuedAt {

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"math"
-	"slices"
 
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/internal/machine"
@@ -63,11 +62,7 @@ func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
 }
 
 // deliverBefore delivers the mail at the moment just before an event.
-func (s *Shard[K, T, R]) deliverBefore(next *view.Header) {
-	before := s.latest
-	before.Watermark, before.Arrivals = next.Watermark, next.Seq-1
-	s.advance(before, true)
-}
+func (s *Shard[K, T, R]) deliverBefore(next *view.Header) { s.advance(s.latest.Before(next), true) }
 
 // deliverAsked gives an asked event to its window at once, after the mail.
 func (s *Shard[K, T, R]) deliverAsked(m *message.Asked[K, T]) {
@@ -137,6 +132,36 @@ func (s *Shard[K, T, R]) address(block *message.Block[K, T]) {
 
 // deliverMail sends each window one message with all of its events.
 func (s *Shard[K, T, R]) deliverMail() {
+	m := &s.mail
+	if len(m.keys) == 1 {
+		s.deliverBlocks(m.keys[0])
+	} else {
+		s.deliverSorted()
+	}
+	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
+	clear(m.blocks)
+	m.blocks, m.described, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, 0, view.MaxTime, s.latest.Clock
+	m.reset()
+}
+
+// deliverBlocks serves mail that is all for one key, as in a stream that has no keys.
+// That is in order already, so the window reads each block where it is.
+func (s *Shard[K, T, R]) deliverBlocks(id uint32) {
+	d, blocks := &s.delivery, s.mail.blocks
+	own, now := *d.Events, d.Now
+	for i, block := range blocks {
+		if d.Now = now; i+1 < len(blocks) {
+			d.Now = now.Before(&blocks[i+1].Headers[0])
+		}
+		d.Events.Headers, d.Events.Values, d.Events.Metadata, d.Events.Next = block.Headers[:block.Len], block.Values[:block.Len], block.Metadata, 0
+		if s.env.Running() {
+			s.deliver(id, s.quota())
+		}
+	}
+	*d.Events, s.mail.counts[id] = own, 0
+}
+
+func (s *Shard[K, T, R]) deliverSorted() {
 	m, events := &s.mail, s.delivery.Events
 	var headers []view.Header
 	// Mail that fits in the processor's cache is sorted whole, and the rest a few keys at a time.
@@ -166,10 +191,6 @@ func (s *Shard[K, T, R]) deliverMail() {
 		keys, start = keys[n:], end
 	}
 	s.emptyDelivery()
-	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
-	clear(m.blocks)
-	m.blocks, m.described, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, 0, view.MaxTime, s.latest.Clock
-	m.reset()
 }
 
 func (s *Shard[K, T, R]) emptyDelivery() {
@@ -195,65 +216,6 @@ func (s *Shard[K, T, R]) warmDue() {
 			s.warm(next.Value)
 		}
 	}
-}
-
-// room readies the delivery for some events, and returns their places.
-func (s *Shard[K, T, R]) room(n int) ([]view.Header, []T) {
-	events := s.delivery.Events
-	if n > cap(events.Headers) {
-		events.Headers, events.Values = make([]view.Header, n+n/2), make([]T, n+n/2)
-	}
-	events.Values, events.Metadata, events.Next = events.Values[:n], events.Metadata[:0], 0
-	return events.Headers[:n], events.Values
-}
-
-// roomForMetadata is room for metadata, which has no places unless the mail has some.
-func (s *Shard[K, T, R]) roomForMetadata(n int) []machine.Metadata {
-	events := s.delivery.Events
-	if s.mail.described {
-		events.Metadata = slices.Grow(events.Metadata, n)[:n]
-	}
-	return events.Metadata
-}
-
-// scatter copies all events into the delivery, by key. It reads the blocks in
-// order, which is the fastest way to fetch them from the sender's cache.
-func (s *Shard[K, T, R]) scatter() []view.Header {
-	m := &s.mail
-	headers, values := s.room(m.events)
-	counts := m.counts
-	metadata := s.roomForMetadata(m.events)
-	for b, block := range m.blocks {
-		ids := m.ids[b*message.BlockSize:][:block.Len]
-		if m.described {
-			for i, id := range ids {
-				at := counts[id]
-				counts[id], headers[at], values[at], metadata[at] = at+1, block.Headers[i], block.Values[i], block.MetadataAt(i)
-			}
-			continue
-		}
-		for i, id := range ids {
-			at := counts[id]
-			counts[id], headers[at], values[at] = at+1, block.Headers[i%message.BlockSize], block.Values[i%message.BlockSize]
-		}
-	}
-	return headers
-}
-
-// gather copies some events out of their blocks into the delivery. No read waits
-// for another, so their cache misses overlap.
-func (s *Shard[K, T, R]) gather(refs []uint32) []view.Header {
-	blocks := s.mail.blocks
-	headers, values := s.room(len(refs))
-	for i, ref := range refs {
-		block := blocks[ref/message.BlockSize]
-		headers[i], values[i] = block.Headers[ref%message.BlockSize], block.Values[ref%message.BlockSize]
-	}
-	metadata := s.roomForMetadata(len(refs))
-	for i := range metadata {
-		metadata[i] = blocks[refs[i]/message.BlockSize].MetadataAt(int(refs[i] % message.BlockSize))
-	}
-	return headers
 }
 
 // deliver posts the delivery to a key's window, which handles it at once, and then
