@@ -43,21 +43,28 @@ func (s *Sequence[V]) Open(p view.Pos) (e, before *view.Entry[V]) {
 
 // openFarBack makes room for a place, and returns its page, its index, and that of the page's first entry.
 func (s *Sequence[V]) openFarBack(p view.Pos) (entries *[]view.Entry[V], at, floor int) {
-	c := s.Seek(p)
-	for entries = s.writable(c.Page); len(*entries) == cap(*entries); entries = s.writable(c.Page) {
-		if entries == &s.tail {
-			s.reserve(1)
-		} else {
-			s.makeRoomIn(c.Page)
-		}
-		c = s.Seek(p)
-	}
+	entries, c := s.roomAt(p)
 	*entries = (*entries)[:len(*entries)+1]
 	copy((*entries)[c.Index+1:], (*entries)[c.Index:])
 	if entries != &s.tail {
 		s.earlier.entries++
 	}
 	return entries, c.Index, s.droppedIn(c.Page)
+}
+
+// roomAt returns the page for a place, with room for one more entry at least, and the place's cursor.
+func (s *Sequence[V]) roomAt(p view.Pos) (entries *[]view.Entry[V], c view.Cursor) {
+	for {
+		c = s.Seek(p)
+		switch entries = s.writable(c.Page); {
+		case len(*entries) < cap(*entries):
+			return entries, c
+		case entries == &s.tail:
+			s.reserve(1)
+		default:
+			s.makeRoomIn(c.Page)
+		}
+	}
 }
 
 // Filled ends what Open began.
@@ -79,76 +86,6 @@ func (s *Sequence[V]) From(p view.Pos) []view.Entry[V] {
 	}
 	c := s.Seek(p)
 	return s.entries(c.Page)[c.Index:]
-}
-
-// InsertAll adds events that arrived in this order, after all that are stored.
-// origins is nil, or has one for each event.
-func (s *Sequence[V]) InsertAll(headers []view.Header, values []V, origins []*view.Origin) {
-	for len(headers) > 0 {
-		if cap(s.tail)-len(s.tail) < len(headers) {
-			s.reserve(len(headers))
-		}
-		n := s.insertNearEnd(headers[:min(len(headers), cap(s.tail)-len(s.tail))], values, origins)
-		if n == 0 {
-			e := view.Entry[V]{Pos: headers[0].Pos, Value: values[0]}
-			if origins != nil {
-				e.Origin = origins[0]
-			}
-			s.Insert(&e)
-			n = 1
-		}
-		headers, values, origins = headers[n:], values[n:], origins[min(n, len(origins)):]
-	}
-}
-
-// insertNearEnd merges events into the tail, which has room. It sorts them as
-// packed words of time and index, and then moves each stored entry once at most. It stops
-// at the first event whose place is far back, and returns how many it added.
-func (s *Sequence[V]) insertNearEnd(headers []view.Header, values []V, origins []*view.Origin) int {
-	const indexBits = 6
-	tail, floor := s.tail, s.droppedIn(len(s.pages()))
-	var words [1 << indexBits]int64
-	base, n := headers[0].TS, 0
-	earliest, bounded := view.MinTime, false
-	for ; n < len(headers) && n < len(words); n++ {
-		ts := headers[n].TS
-		if !bounded && len(tail) > floor && ts < tail[len(tail)-1].TS {
-			if far := len(tail) - 2*nearby; far > floor || s.earlier != nil {
-				earliest = tail[max(far, floor)].TS
-			}
-			bounded = true
-		}
-		word := (ts-base)<<indexBits | int64(n)
-		if ts < earliest || word>>indexBits != ts-base || (ts < base) != (word < 0) {
-			break
-		}
-		at := n
-		for ; at > 0 && words[at-1] > word; at-- {
-			words[at] = words[at-1]
-		}
-		words[at] = word
-	}
-	stored := len(tail)
-	tail = tail[:stored+n]
-	for k := n - 1; k >= 0; k-- {
-		i := words[k] & (1<<indexBits - 1)
-		ts := headers[i].TS
-		// The event arrived after all that are stored, so it goes after any of the same time.
-		for ; stored > floor && tail[stored-1].TS > ts; stored-- {
-			tail[stored+k] = tail[stored-1]
-		}
-		e := &tail[stored+k]
-		e.TS, e.Seq, e.Origin = ts, headers[i].Seq, nil
-		e.Value = values[i]
-		if origins != nil {
-			e.Origin = origins[i]
-		}
-		if s.pool.Measure != nil {
-			s.pool.measured += s.pool.Measure(e)
-		}
-	}
-	s.tail = tail
-	return n
 }
 
 // reserve makes room in the tail: for n entries if a page can hold them, and
