@@ -98,8 +98,8 @@ func (c *caller[K, T, R]) await(ctx, run context.Context) (answered bool, err er
 	case <-c.done:
 		return true, nil
 	case <-run.Done():
-		c.Withdraw()
 		c.Refuse(fault.Stopped(run)) // unless it has just been answered
+		c.Withdraw()
 		<-c.done
 		return true, nil
 	case <-ctx.Done():

@@ -212,3 +212,18 @@ func TestAnInputIsNotIdleWhileAReadHasItsRecordsInHand(t *testing.T) {
 		results.expect(t, "a@10=1", "a@20=2")
 	})
 }
+
+func TestAnIdleInputThatASourceFirstNamesWakesInItsTurn(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		spec, taps := tappedSpec("read")
+		spec.Inputs, spec.IdleTimeout = append(spec.Inputs, windowing.Input[beat]{Name: "idle"}), time.Second
+		stream, _ := launchTaped(t, system, foldBeats(spec), actors.Config{})
+		for range 3 {
+			taps[0].give(new(journal[int]), nil, beat{"a", 100, 1})
+			elapse(600 * time.Millisecond)
+		}
+		taps[0] <- tapRead{chunk: api.Chunk[beat]{Records: []api.Record[beat]{{Value: beat{"a", 200, 1}}, {Value: beat{"a", 150, 1}, Input: "idle"}}}}
+		elapse(time.Millisecond)
+		expectSame(t, "late events", stream.Stats().Late, 1)
+	})
+}

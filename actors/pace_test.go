@@ -52,6 +52,20 @@ func TestEventsThatMayFireLingerOnOnlyWhileTheyFloodIn(t *testing.T) {
 	}
 }
 
+func TestAFloodThatPassesAShardByDoesNotHoldItsResults(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		spec := everyTenSeconds()
+		spec.KeyLag, spec.Filter = time.Hour, func(b beat) bool { return b.Key != "0" }
+		stream, sink := launchTaped(t, system, foldBeats(spec), actors.Config{Shards: 1})
+		first := func(int) int { return 0 }
+		pace(t, stream, 5000, 1, 5000, time.Millisecond, first)
+		pace(t, stream, 1, 50, 4000, time.Millisecond, first)
+		sendAll(t, stream, beat{"1", 10, 1})
+		pace(t, stream, 1, 20, 4000, time.Millisecond, first)
+		sink.expect(t, "1@10=1")
+	})
+}
+
 func TestACalmStreamKeepsLittleMailForWhenItsWindowsAreDue(t *testing.T) {
 	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
 		stream, _ := launchTaped(t, system, foldBeats(everyTenSeconds()), actors.Config{Shards: 1})

@@ -59,7 +59,7 @@ func (w *twins) cursor(rank int) view.Cursor { return w.Forward(w.Begin(), rank)
 func (w *twins) insertRun(t *rapid.T) {
 	ts := rapid.Int64Range(-2000, 2000).Draw(t, "from")
 	step, spread := rapid.Int64Range(-2, 2).Draw(t, "step"), rapid.SampledFrom([]int64{1, 10, 100, 4000}).Draw(t, "spread")
-	together := rapid.SampledFrom([]int{1, 5, 100}).Draw(t, "together")
+	together := rapid.SampledFrom([]int{1, 5, 100, 700}).Draw(t, "together")
 	var headers []view.Header
 	var values []uint64
 	for range rapid.SampledFrom([]int{1, 3, 40, PageSize, 700}).Draw(t, "entries") {

@@ -77,7 +77,7 @@ func (a *Admitter[K, T]) valuesOf(records []api.Record[T]) []T {
 	return values
 }
 
-// findInputs stages the inputs of events, up to the first record that names a wrong one, and returns how many.
+// findInputs stages the inputs of events, at most up to the first record that names a wrong one, and returns how many.
 func (a *Admitter[K, T]) findInputs(values []T, records []api.Record[T], source *inputs.Feeder) (n int, refusal error) {
 	set, s, route := &a.Ingress.inputs, &a.staged, a.functions.Route
 	s.routed = route != nil && source == nil && records == nil
@@ -98,6 +98,9 @@ func (a *Admitter[K, T]) findInputs(values []T, records []api.Record[T], source 
 		in := set.Find(name, source.FirstInput())
 		if in == nil {
 			return n, unknownInput(name)
+		}
+		if n > 0 && source != nil && !in.Knows(source) {
+			break // a claim wakes an idle input, which must not happen before the earlier events are stamped
 		}
 		set.NoteSender(in, source)
 		end := len(values)

@@ -7,7 +7,7 @@ import "github.com/oriel-stream/oriel/internal/view"
 //
 // That gathers several events for a key only if keys are few. But a shard that gets a
 // million events a second has no time for a message for each. In such a flood they linger
-// on, twice as long each time, until the shard's mail is full or the flood ends.
+// on, twice as long each time, until the shard's mail is full or 100 ms old, or the flood ends.
 const (
 	// floodEvents is how many events a shard gets in the shortest linger, in a flood.
 	floodEvents  = 1000

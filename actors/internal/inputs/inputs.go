@@ -99,9 +99,12 @@ func (s *Set) Find(name string, fallback *Input) *Input {
 	return s.All[0]
 }
 
+// Knows reports whether it is no news that a source names the input.
+func (in *Input) Knows(f *Feeder) bool { return in.sourced || slices.Contains(in.feeders, f) }
+
 // Claim notes that a source has named an input, and reports whether that is news.
 func (s *Set) Claim(in *Input, f *Feeder) bool {
-	if in.sourced || slices.Contains(in.feeders, f) {
+	if in.Knows(f) {
 		return false
 	}
 	if len(in.feeders) == 0 {

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"math"
+	"time"
 
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/internal/machine"
@@ -17,6 +18,7 @@ const (
 	// A shard whose events are more than calmGap nanoseconds apart has time to spare. It
 	// delivers at calmPerKey events for each key, so that less is left to do when windows are due.
 	calmGap, calmPerKey = 1000, 2
+	maxLinger           = int64(100 * time.Millisecond)
 	// budgetedMail replaces those under a memory budget.
 	budgetedMail = 4096
 	// cachedMail is how many bytes of mail are sorted whole.
@@ -34,8 +36,8 @@ type mail[K comparable, T any] struct {
 	bytes     int64
 	// due is the watermark from which the events may make a window fire.
 	due int64
-	// emptiedAt is the steady time of the last delivery.
-	emptiedAt int64
+	// emptiedAt is the steady time of the last delivery, and beganAt that at which the first event since was claimed.
+	emptiedAt, beganAt int64
 }
 
 // collect puts a batch in the mail, and delivers that whenever it is full.
@@ -109,11 +111,17 @@ func (s *Shard[K, T, R]) isCalm() bool {
 	return m.events >= calmPerKey*s.keys.table.count && s.latest.Clock-m.emptiedAt > int64(m.events)*calmGap
 }
 
+// mayLinger reports whether the stream's flood is this shard's too, and the mail has not waited too long.
+func (s *Shard[K, T, R]) mayLinger(now int64) bool {
+	m := &s.mail
+	return m.events > 0 && now-m.beganAt <= min(int64(m.events)*calmGap, maxLinger)
+}
+
 // address looks up the keys of a block's events, and opens a window for each new one.
 func (s *Shard[K, T, R]) address(block *message.Block[K, T]) {
 	m, table := &s.mail, &s.keys.table
 	if m.events == 0 {
-		m.due = s.env.Plan.Rules.QuietUntil(block.Headers[0].Watermark)
+		m.due, m.beganAt = s.env.Plan.Rules.QuietUntil(block.Headers[0].Watermark), s.latest.Clock
 	}
 	ids, keys, hashes := m.extend(block.Len), block.Keys[:block.Len], block.Hashes[:block.Len]
 	table.prefetch(hashes)

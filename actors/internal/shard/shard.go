@@ -8,8 +8,10 @@
 // comes, and keeps the event in its mail. It delivers the mail, with one message
 // to each window, only when it has a reason to: when the watermark reaches a point
 // at which a window can fire, when an event is behind the watermark, when the mail
-// is full, and before a barrier, a query or a tick. On a grid that makes one
-// message to a window for each slide. A stream that is not busy delivers at once.
+// is full, and before a barrier, a query, an asked event or a tick. On a grid that
+// makes one message to a window for each slide. A stream that is not busy delivers
+// at once, and a shard with time to spare early. Where any event may fire a pane,
+// ingress says how long the mail may linger.
 //
 // Each event carries the watermark that it is judged against, so when the mail is
 // delivered decides how soon results appear, and never what they are.
@@ -190,7 +192,7 @@ func (s *Shard[K, T, R]) handle(m any) {
 		s.deliverAsked(m)
 		s.conclude(false)
 	case *message.Watermark:
-		if m.Lingers && s.mail.events > 0 {
+		if m.Lingers && s.mayLinger(m.Moment.Clock) {
 			s.noteClock(m.Moment.Clock)
 		} else {
 			s.advance(m.Moment, false)
