@@ -7,6 +7,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/oriel-stream/oriel/actors/internal/lifecycle"
+	"github.com/oriel-stream/oriel/actors/internal/timekey"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/plan"
@@ -34,7 +35,7 @@ func Spawn[K comparable, T, R any](
 		return nil, err
 	}
 	s := &Stream[K, T, R]{core: newCore(parent.ActorSystem(), &p.Settings, sink, &config), plan: p, sink: sink}
-	if canonical, keyOf := canonicalKeys[K](), p.Key; canonical != nil && keyOf != nil {
+	if canonical, keyOf := timekey.Canonical[K](), p.Key; canonical != nil && keyOf != nil {
 		s.canonical, p.Key = canonical, func(event T) K { return canonical(keyOf(event)) }
 	}
 	switch rewound, err := s.core.Start(parent, s.wire, s.newPost()); {

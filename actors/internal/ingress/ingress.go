@@ -91,7 +91,6 @@ type Ingress struct {
 	arrivals uint64
 	fed      fedCounts
 	drift
-	standstill standstill
 	// now is the last reading of the clock. nowIsFresh is true if the admission in hand took it.
 	now                    watermark.Now
 	readsClock, nowIsFresh bool

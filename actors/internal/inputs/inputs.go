@@ -58,7 +58,8 @@ type Set struct {
 	// unnamed is the inputs that no source has named yet, and any source may.
 	unnamed watermark.Group
 	// lists numbers the lists that HearOnce makes.
-	lists uint64
+	lists      uint64
+	standstill standstill
 }
 
 // Declare adds the spec's inputs to an empty set, and to the tracker of their watermarks.

@@ -1,6 +1,6 @@
 // Package state is a shard's side of the store: its pages, the keys that are
-// spilled there, what has changed since the last checkpoint, and the memory
-// budget. It knows keys only by their IDs and their encoded bytes.
+// spilled there, their context state, what has changed since the last checkpoint,
+// and the memory budget. It knows windows only by their IDs and their encoded bytes.
 package state
 
 import (

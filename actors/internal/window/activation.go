@@ -25,7 +25,7 @@ func (w *Window[K, T, R]) activate() bool {
 		c.pane, c.replyTo = env.call.pane, env.parent
 	}
 	c.Key, c.Scope, c.Fresh = w.key, nil, w.machine.Fresh()
-	c.instance, c.scope.attempt, c.scope.state = w.instance, 1, env.States.of(w.key)
+	c.instance, c.scope.attempt, c.scope.state = w.instance, 1, env.States.Of(w.key)
 	c.scope.watermark = w.machine.Watermark(&c.pane)
 	if c.Fresh && !env.Plan.Stateless {
 		c.instance = nil
@@ -149,7 +149,7 @@ func (e *Env[K, T, R]) noteFailing(key K) {
 func (w *Window[K, T, R]) applyEffects(pane *machine.Pane, scope *view.Scope) {
 	e := w.env
 	if len(scope.Writes) > 0 {
-		e.States.write(w.key, scope.Writes)
+		e.States.Write(w.key, scope.Writes)
 	}
 	if scope.Timers != nil && len(scope.Timers.Changes) > 0 {
 		w.machine.ChangeTimers(pane, scope.Timers.Changes, e.Clock.Read().Steady)

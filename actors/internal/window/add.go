@@ -15,7 +15,7 @@ func (w *Window[K, T, R]) add(events *machine.Events[T], d *Delivery[T]) {
 	extra := events.ExtraAt(i)
 	if extra.Writes != nil {
 		events.Next++
-		env.States.write(w.key, extra.Writes)
+		env.States.Write(w.key, extra.Writes)
 		return
 	}
 	d.facts = machine.Facts{Clock: d.Now.Clock}

@@ -10,6 +10,7 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/mailbox"
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/actors/internal/reopen"
+	"github.com/oriel-stream/oriel/actors/internal/state"
 	"github.com/oriel-stream/oriel/actors/internal/timer"
 	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
@@ -53,7 +54,7 @@ type Env[K comparable, T, R any] struct {
 	// Drained is nil without a store.
 	Drained  *reopen.Ledger[K]
 	Counters message.Counters
-	States   States[K]
+	States   state.Contexts[K]
 	Stalls   Stalls
 	Watch    *watch.Shard
 	// OnFail gets the error that stops the stream.
@@ -102,7 +103,8 @@ func NewEnv[K comparable, T, R any](shared *Shared[K, T, R], index int, out *mes
 		e.storage.Gap = e.storedGap
 	}
 	if pager != nil {
-		e.storage.Pager, e.States.changed = pager, map[K]bool{}
+		e.storage.Pager = pager
+		e.States.TrackChanges()
 		e.Drained = &reopen.Ledger[K]{Aligned: p.Rules.Kind.OnGrid(), Lateness: p.Rules.Reach()}
 	}
 	e.Factory = p.NewFactory(e.storage)

@@ -1,4 +1,4 @@
-package window
+package state
 
 import (
 	"maps"
@@ -7,9 +7,9 @@ import (
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// States is the context state and counters of a shard's keys. It is apart from
+// Contexts is the context state and counters of a shard's keys. It is apart from
 // their windows, which it outlives.
-type States[K comparable] struct {
+type Contexts[K comparable] struct {
 	byKey map[K]map[string][]byte
 	bytes int64
 	// changed has the keys that the next checkpoint writes. It is nil without a store.
@@ -20,29 +20,33 @@ type States[K comparable] struct {
 	queuedAt map[K]int64
 }
 
+// TrackChanges is for a stream with a store, which must Save them.
+func (s *Contexts[K]) TrackChanges() { s.changed = map[K]bool{} }
+
 // Len returns how many keys have state.
-func (s *States[K]) Len() int { return len(s.byKey) }
+func (s *Contexts[K]) Len() int { return len(s.byKey) }
 
 // Bytes estimates the memory that the state takes.
-func (s *States[K]) Bytes() int64 { return s.bytes }
+func (s *Contexts[K]) Bytes() int64 { return s.bytes }
 
-func (s *States[K]) of(key K) map[string][]byte {
+// Of returns a key's state, for reading.
+func (s *Contexts[K]) Of(key K) map[string][]byte {
 	if len(s.byKey) == 0 {
 		return nil
 	}
 	return s.byKey[key]
 }
 
-// write makes an attempt's changes. A nil value deletes.
-func (s *States[K]) write(key K, writes map[string][]byte) {
+// Write makes an attempt's changes. A nil value deletes.
+func (s *Contexts[K]) Write(key K, writes map[string][]byte) {
 	if s.changed != nil {
 		s.changed[key] = true
 	}
 	s.Restore(key, writes)
 }
 
-// Restore is write for state that the store has already.
-func (s *States[K]) Restore(key K, writes map[string][]byte) {
+// Restore is Write for state that the store has already.
+func (s *Contexts[K]) Restore(key K, writes map[string][]byte) {
 	const keyOverhead = 400
 	state := s.byKey[key]
 	if state == nil {
@@ -65,7 +69,7 @@ func (s *States[K]) Restore(key K, writes map[string][]byte) {
 	}
 }
 
-func (s *States[K]) expireAt(key K, at int64) {
+func (s *Contexts[K]) expireAt(key K, at int64) {
 	if queued, ok := s.queuedAt[key]; ok && queued <= at {
 		return
 	}
@@ -77,7 +81,7 @@ func (s *States[K]) expireAt(key K, at int64) {
 }
 
 // Expire deletes the state that has expired at a watermark. No pane from before that may be still to come.
-func (s *States[K]) Expire(watermark int64) {
+func (s *Contexts[K]) Expire(watermark int64) {
 	for s.expiries.Len() > 0 && s.expiries.First().Due <= watermark {
 		first := s.expiries.Pop()
 		if s.queuedAt[first.Value] == first.Due {
@@ -93,7 +97,7 @@ func (s *States[K]) Expire(watermark int64) {
 	}
 }
 
-func (s *States[K]) expireKey(key K, watermark int64) {
+func (s *Contexts[K]) expireKey(key K, watermark int64) {
 	deletions := map[string][]byte{}
 	for name, data := range s.byKey[key] {
 		switch of, at, ok := view.Expiry(name, data); {
@@ -106,7 +110,7 @@ func (s *States[K]) expireKey(key K, watermark int64) {
 	}
 	if len(deletions) > 0 {
 		s.byKey[key] = maps.Clone(s.byKey[key]) // a Blocking function may be reading the old one
-		s.write(key, deletions)
+		s.Write(key, deletions)
 	}
 }
 
@@ -127,7 +131,7 @@ func apply(state, writes map[string][]byte) (grown int64) {
 }
 
 // Save passes write each key whose state has changed since the last call, with nil if it has none left.
-func (s *States[K]) Save(write func(key K, state map[string][]byte)) {
+func (s *Contexts[K]) Save(write func(key K, state map[string][]byte)) {
 	for key := range s.changed {
 		write(key, s.byKey[key])
 	}

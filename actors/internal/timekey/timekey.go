@@ -1,4 +1,9 @@
-package actors
+// Package timekey makes equal times in keys compare equal.
+//
+// Go's == tells two times apart by their monotonic readings and the addresses of
+// their zones, which neither a result's ID nor its reader can see. So each time in
+// a key loses that reading, and gets the one zone of its name and offset.
+package timekey
 
 import (
 	"reflect"
@@ -6,10 +11,6 @@ import (
 	"time"
 	"unsafe"
 )
-
-// Go's == tells two times apart by their monotonic readings and the addresses of
-// their zones, which neither a result's ID nor its reader can see. So each time in
-// a key loses that reading, and gets the one zone of its name and offset.
 
 // zones has a *time.Location for each zone.
 var zones sync.Map
@@ -21,8 +22,8 @@ type zone struct {
 
 var timeType = reflect.TypeFor[time.Time]()
 
-// canonicalKeys returns the function that does so to a key, or nil if a K can hold no time.
-func canonicalKeys[K comparable]() func(K) K {
+// Canonical returns the function that does so to a key, or nil if a K can hold no time.
+func Canonical[K comparable]() func(K) K {
 	if !mayHoldTime(reflect.TypeFor[K]()) {
 		return nil
 	}
