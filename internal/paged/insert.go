@@ -13,6 +13,19 @@ func (s *Sequence[V]) Insert(e *view.Entry[V]) {
 	s.Filled(room)
 }
 
+// Append adds an entry whose place is after all others. It builds the entry where it is to stay.
+func (s *Sequence[V]) Append(at view.Pos, origin *view.Origin, value *V) {
+	if len(s.tail) == cap(s.tail) {
+		s.reserve(1)
+	}
+	n := len(s.tail)
+	s.tail = s.tail[:n+1]
+	e := &s.tail[n]
+	e.Pos, e.Origin = at, origin
+	e.Value = *value
+	s.Filled(e)
+}
+
 // Open adds an entry at a place that is not taken. The caller must set all its other
 // fields, and then call Filled. before is the entry before it, if that is in the same page.
 func (s *Sequence[V]) Open(p view.Pos) (e, before *view.Entry[V]) {
@@ -67,25 +80,11 @@ func (s *Sequence[V]) roomAt(p view.Pos) (entries *[]view.Entry[V], c view.Curso
 	}
 }
 
-// Filled ends what Open began.
+// Filled counts an entry that has been added, once all its fields are set.
 func (s *Sequence[V]) Filled(e *view.Entry[V]) {
 	if s.pool.Measure != nil {
 		s.pool.measured += s.pool.Measure(e)
 	}
-}
-
-// From returns the entries from a place up to the end of their page, for reading.
-func (s *Sequence[V]) From(p view.Pos) []view.Entry[V] {
-	const few = 16 // a walk back over so many beats a search
-	if recent := s.Recent(); s.earlier == nil && len(recent) <= few || recent[max(len(recent)-few, 0)].Less(p) {
-		i := len(recent)
-		for i > 0 && !recent[i-1].Less(p) {
-			i--
-		}
-		return recent[i:]
-	}
-	c := s.Seek(p)
-	return s.entries(c.Page)[c.Index:]
 }
 
 // reserve makes room in the tail: for n entries if a page can hold them, and

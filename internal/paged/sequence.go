@@ -136,21 +136,6 @@ func (s *Sequence[V]) EndsBefore(p view.Pos) bool {
 	return n == 0 || s.tail[n-1].Less(p)
 }
 
-// Append adds an entry whose place is after all others. It builds the entry where it is to stay.
-func (s *Sequence[V]) Append(at view.Pos, origin *view.Origin, value *V) {
-	if len(s.tail) == cap(s.tail) {
-		s.reserve(1)
-	}
-	n := len(s.tail)
-	s.tail = s.tail[:n+1]
-	e := &s.tail[n]
-	e.Pos, e.Origin = at, origin
-	e.Value = *value
-	if s.pool.Measure != nil {
-		s.pool.measured += s.pool.Measure(e)
-	}
-}
-
 // Seek returns the first entry at or after p, or the end.
 func (s *Sequence[V]) Seek(p view.Pos) view.Cursor {
 	pages := s.pages()
@@ -238,6 +223,20 @@ func (s *Sequence[V]) Find(p view.Pos) *view.Entry[V] {
 		return s.At(c)
 	}
 	return nil
+}
+
+// From returns the entries from a place up to the end of their page, for reading.
+func (s *Sequence[V]) From(p view.Pos) []view.Entry[V] {
+	const few = 16 // a walk back over so many beats a search
+	if recent := s.Recent(); s.earlier == nil && len(recent) <= few || recent[max(len(recent)-few, 0)].Less(p) {
+		i := len(recent)
+		for i > 0 && !recent[i-1].Less(p) {
+			i--
+		}
+		return recent[i:]
+	}
+	c := s.Seek(p)
+	return s.entries(c.Page)[c.Index:]
 }
 
 // Forward returns the cursor n entries after c, or the end.

@@ -16,7 +16,7 @@ var stacks = struct {
 	text map[[maxFrames]uintptr][]byte
 }{text: map[[maxFrames]uintptr][]byte{}}
 
-// stack returns the innermost calls that led to its caller, with the file and line of each.
+// stack returns the innermost calls that led to [Error], with the file and line of each.
 func stack() []byte {
 	var calls [maxFrames]uintptr
 	n := runtime.Callers(3, calls[:])

@@ -2,7 +2,6 @@ package shard
 
 import (
 	"math"
-	"time"
 
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/internal/machine"
@@ -10,58 +9,11 @@ import (
 )
 
 const (
-	// The mail is delivered when it has mailPerKey events for each key, or minMail
-	// if that is more, or takes maxMailBytes. More make fewer messages, and fewer
-	// stay in the processor's cache.
-	minMail, mailPerKey = 16384, 16
-	maxMailBytes        = 64 << 20
-	// A shard whose events are more than calmGap nanoseconds apart has time to spare. It
-	// delivers at calmPerKey events for each key, so that less is left to do when windows are due.
-	calmGap, calmPerKey = 1000, 2
-	maxLinger           = int64(100 * time.Millisecond)
-	// budgetedMail replaces those under a memory budget.
-	budgetedMail = 4096
 	// cachedMail is how many bytes of mail are sorted whole.
 	cachedMail = 4 << 20
 	// Windows get their messages in groups of up to so many, with about so many events.
 	groupKeys, groupEvents = 16, 256
 )
-
-// mail is the events that a shard has claimed and not yet delivered.
-type mail[K comparable, T any] struct {
-	addresses
-	blocks []*message.Block[K, T]
-	// described is true if some block has metadata.
-	described bool
-	bytes     int64
-	// due is the watermark from which the events may make a window fire.
-	due int64
-	// emptiedAt is the steady time of the last delivery, and beganAt that at which the first event since was claimed.
-	emptiedAt, beganAt int64
-}
-
-// collect puts a batch in the mail, and delivers that whenever it is full.
-func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
-	for i := range batch.Rejected {
-		rejected := &batch.Rejected[i]
-		s.cover(&rejected.Metadata.Ack)
-		s.env.Drop(rejected)
-	}
-	for i := range batch.Acks {
-		s.cover(&batch.Acks[i])
-		s.env.Out.Ack(batch.Acks[i])
-	}
-	for _, block := range batch.Blocks {
-		if s.mailIsFull() {
-			s.deliverBefore(&block.Headers[0])
-			s.report(view.MaxTime)
-		}
-		if !s.env.Running() {
-			return
-		}
-		s.address(block)
-	}
-}
 
 // deliverBefore delivers the mail at the moment just before an event.
 func (s *Shard[K, T, R]) deliverBefore(next *view.Header) { s.advance(s.latest.Before(next), true) }
@@ -87,55 +39,6 @@ func (s *Shard[K, T, R]) deliverAsked(m *message.Asked[K, T]) {
 	s.deliver(id, s.quota())
 	s.emptyDelivery()
 	s.catchUp()
-}
-
-// cover leaves an ack to the next checkpoint, if there is a store.
-func (s *Shard[K, T, R]) cover(ack *func()) {
-	if s.ledger != nil && *ack != nil {
-		s.ledger.Cover(*ack)
-		*ack = nil
-	}
-}
-
-func (s *Shard[K, T, R]) mailIsFull() bool {
-	m := &s.mail
-	if s.budget != nil {
-		return m.events >= budgetedMail || m.bytes >= s.config.MailBytes
-	}
-	return len(m.ids) >= max(minMail, min(mailPerKey*s.keys.table.count, maxMailBytes/s.config.EventBytes))
-}
-
-// isCalm reports whether the mail is worth delivering, and came slowly enough for there to be time for that.
-func (s *Shard[K, T, R]) isCalm() bool {
-	m := &s.mail
-	return m.events >= calmPerKey*s.keys.table.count && s.latest.Clock-m.emptiedAt > int64(m.events)*calmGap
-}
-
-// mayLinger reports whether the stream's flood is this shard's too, and the mail has not waited too long.
-func (s *Shard[K, T, R]) mayLinger(now int64) bool {
-	m := &s.mail
-	return m.events > 0 && now-m.beganAt <= min(int64(m.events)*calmGap, maxLinger)
-}
-
-// address looks up the keys of a block's events, and opens a window for each new one.
-func (s *Shard[K, T, R]) address(block *message.Block[K, T]) {
-	m, table := &s.mail, &s.keys.table
-	if m.events == 0 {
-		m.due, m.beganAt = s.env.Plan.Rules.QuietUntil(block.Headers[0].Watermark), s.latest.Clock
-	}
-	ids, keys, hashes := m.extend(block.Len), block.Keys[:block.Len], block.Hashes[:block.Len]
-	table.prefetch(hashes)
-	for i := table.lookUp(keys, hashes, ids); i < len(ids); i += table.lookUp(keys[i:], hashes[i:], ids[i:]) {
-		s.admitKey(keys[i], hashes[i])
-	}
-	m.count(ids, len(s.keys.entries))
-	m.blocks, m.bytes = append(m.blocks, block), m.bytes+block.Bytes
-	if len(block.Metadata) > 0 {
-		m.described = true
-		for i := 0; s.ledger != nil && i < block.Len; i++ {
-			s.cover(&block.Metadata[i].Ack)
-		}
-	}
 }
 
 // deliverMail sends each window one message with all of its events.
