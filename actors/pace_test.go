@@ -10,8 +10,8 @@ import (
 	"github.com/oriel-stream/oriel/actors"
 )
 
-// pace sends events in some rounds, to each of some keys in turn, and returns the most that waited after a round.
-func pace(t *testing.T, stream *beatStream, keys, rounds, perRound int, every time.Duration, secondOf func(i int) int) (waited int64) {
+// pace sends a round of events each millisecond, to some keys in turn, and returns the most that waited after a round.
+func pace(t *testing.T, stream *beatStream, keys, rounds, perRound int, secondOf func(i int) int) (waited int64) {
 	t.Helper()
 	for round := range rounds {
 		batch := make([]beat, perRound)
@@ -20,7 +20,7 @@ func pace(t *testing.T, stream *beatStream, keys, rounds, perRound int, every ti
 			batch[j] = beat{strconv.Itoa(i % keys), secondOf(i), 1}
 		}
 		sendAll(t, stream, batch...)
-		elapse(every)
+		elapse(time.Millisecond)
 		waited = max(waited, stream.Stats().Buffered)
 	}
 	return waited
@@ -41,7 +41,7 @@ func TestEventsThatMayFireLingerOnOnlyWhileTheyFloodIn(t *testing.T) {
 				spec.KeyLag = time.Hour
 				stream, sink := launchTaped(t, system, foldBeats(spec), actors.Config{Shards: 1})
 				// Each key's later events fire the window of its first.
-				waited := pace(t, stream, keys, 4*keys/c.perMillisecond, c.perMillisecond, time.Millisecond, func(i int) int { return min(i/keys, 1) * 10 })
+				waited := pace(t, stream, keys, 4*keys/c.perMillisecond, c.perMillisecond, func(i int) int { return min(i/keys, 1) * 10 })
 				if waited < c.least || waited > c.most {
 					t.Errorf("up to %d events waited, want %d to %d", waited, c.least, c.most)
 				}
@@ -58,10 +58,10 @@ func TestAFloodThatPassesAShardByDoesNotHoldItsResults(t *testing.T) {
 		spec.KeyLag, spec.Filter = time.Hour, func(b beat) bool { return b.Key != "0" }
 		stream, sink := launchTaped(t, system, foldBeats(spec), actors.Config{Shards: 1})
 		first := func(int) int { return 0 }
-		pace(t, stream, 5000, 1, 5000, time.Millisecond, first)
-		pace(t, stream, 1, 50, 4000, time.Millisecond, first)
+		pace(t, stream, 5000, 1, 5000, first)
+		pace(t, stream, 1, 50, 4000, first)
 		sendAll(t, stream, beat{"1", 10, 1})
-		pace(t, stream, 1, 20, 4000, time.Millisecond, first)
+		pace(t, stream, 1, 20, 4000, first)
 		sink.expect(t, "1@10=1")
 	})
 }
@@ -69,7 +69,7 @@ func TestAFloodThatPassesAShardByDoesNotHoldItsResults(t *testing.T) {
 func TestACalmStreamKeepsLittleMailForWhenItsWindowsAreDue(t *testing.T) {
 	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
 		stream, _ := launchTaped(t, system, foldBeats(everyTenSeconds()), actors.Config{Shards: 1})
-		if waited := pace(t, stream, 100, 300, 100, time.Millisecond, func(int) int { return 1 }); waited > 4096 {
+		if waited := pace(t, stream, 100, 300, 100, func(int) int { return 1 }); waited > 4096 {
 			t.Errorf("%d events waited, which is more than one batch", waited)
 		}
 	})
