@@ -27,6 +27,8 @@ type Pager struct {
 	// snapshotted is what last was at the shard's latest snapshot.
 	snapshotted uint64
 	pending     Changes
+	// room is the memory that a series of batches share, or nil.
+	room []byte
 	// unwritten is true if pending has pages, and not only deletions.
 	unwritten bool
 	freed     []uint64
@@ -48,14 +50,21 @@ func (p *Pager) Save(data []byte) uint64 {
 	p.pending.Set(format.PageName(id), data)
 	p.unwritten = true
 	if p.pending.bytes >= pagerBatch {
+		// More are likely to follow. Fresh memory for each batch would cost as much as writing it.
+		room := p.room
+		if room == nil {
+			room = make([]byte, 0, pagerBatch+arenaSize)
+		}
 		p.Flush()
+		p.room, p.pending.arena = room, room
 	}
 	return id
 }
 
 // Flush writes the pages that have been saved.
 func (p *Pager) Flush() {
-	if !p.unwritten {
+	if p.room = nil; !p.unwritten {
+		p.pending.arena = nil
 		return
 	}
 	if err := p.store.Write(p.ctx, checkpoint.Batch{Changes: p.pending.List}); err != nil {
