@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -53,7 +54,7 @@ func (s *Store) Read(ctx context.Context, prefix []byte, visit func(key, value [
 	return refusal
 }
 
-// Write implements [checkpoint.Store], except that the batch must not change afterwards.
+// Write implements [checkpoint.Store].
 func (s *Store) Write(ctx context.Context, batch checkpoint.Batch) error {
 	return s.retry(ctx, func() error {
 		if _, loses := s.Inner.(checkpoint.Recoverer); !loses {
@@ -77,10 +78,16 @@ func (s *Store) keep(batch checkpoint.Batch) {
 	for _, change := range batch.Changes {
 		s.bytes += len(change.Key) + len(change.Value)
 	}
-	s.uncommitted = append(s.uncommitted, batch)
 	if s.bytes > s.KeepBytes {
 		s.uncommitted = nil
+		return
 	}
+	// The caller may use the batch's memory again.
+	changes := make([]checkpoint.Change, len(batch.Changes))
+	for i, change := range batch.Changes {
+		changes[i] = checkpoint.Change{Key: bytes.Clone(change.Key), Value: bytes.Clone(change.Value)}
+	}
+	s.uncommitted = append(s.uncommitted, checkpoint.Batch{Changes: changes})
 }
 
 func (s *Store) retry(ctx context.Context, call func() error) error {
