@@ -148,7 +148,9 @@ func (g *gridSchedule) next(m *Machine, at *Moment, p *Pane) bool {
 // no window that opens after the stream's latest event.
 func (g *gridSchedule) filled(m *Machine, at *Moment) bool {
 	fills := &m.optional.fills
-	if g.nextFiring > at.Watermark && g.opening > at.Latest && m.shared.FillEmpty > 0 {
+	if m.shared.FillEmpty == 0 {
+		*fills = nil // a restored key may have some from a job that had it
+	} else if g.nextFiring > at.Watermark && g.opening > at.Latest {
 		*fills, g.followsEvents = nil, false // a release hands the last events back instead
 	}
 	return fills.firstFrom(&m.shared.Grid, g.nextFiring) == g.nextFiring

@@ -97,6 +97,21 @@ func TestASilentKeysEmptyWindowsOutliveAReshape(t *testing.T) {
 	}
 }
 
+func TestARestoredKeyHasNoEmptyWindowsOnceFillEmptyIsRemoved(t *testing.T) {
+	for _, form := range []enginetest.Form{enginetest.Aggregate, enginetest.Fold} {
+		s := specOf(windowing.Tumbling(10))
+		s.FillEmpty = 40
+		d := streamtest.New(t, opOf(form, s), actors.Config{Store: checkpoint.NewMemory()})
+		d.Send(event{Key: "a", TS: 1, ID: 1})
+		d.AdvanceWatermark(at(25))
+		d.TakeResults()
+		s.FillEmpty = 0
+		d.Reshape(opOf(form, s))
+		d.AdvanceWatermark(at(200))
+		expectPanes(t, d.Results())
+	}
+}
+
 // drawTimeJob draws a job whose windows depend only on the times of their events.
 func drawTimeJob(t *rapid.T, lag int64) op {
 	length := time.Duration(rapid.IntRange(1, 30).Draw(t, "length"))
