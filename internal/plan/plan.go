@@ -51,6 +51,8 @@ type Input struct {
 	Manual bool
 	// Lag is added to the spec's MaxLag.
 	Lag int64
+	// Right is true for an input of a join's right side. A source names only inputs of its own side.
+	Right bool
 }
 
 // SourceIdentity returns what is equal for the inputs that share a source, or nil if none

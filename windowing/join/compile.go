@@ -100,7 +100,7 @@ func setPairing(s *plan.Settings, pairing machine.Pairing, leftLag, rightLag int
 	}
 	for i := range s.Inputs {
 		if s.Inputs[i].Lag = leftLag; strings.HasPrefix(s.Inputs[i].Name, rightName) {
-			s.Inputs[i].Lag = rightLag
+			s.Inputs[i].Lag, s.Inputs[i].Right = rightLag, true
 		}
 	}
 }

@@ -106,6 +106,34 @@ func TestMaxDriftKeepsMemoryFlatBesideASourceThatIsAHundredTimesFaster(t *testin
 	}
 }
 
+func TestMaxDriftPausesASourceUntilTheOtherSideSendsItsFirstEvent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := racing(20_000)
+		s.Right.Source, s.MaxDrift = nil, 300
+		sink := api.SinkFunc[string, pair](func(context.Context, api.Batch[string, pair]) error { return nil })
+		stream, err := actors.Spawn(actors.NewSystem(zerolog.Nop()).Root, join.AsOf(s, time.Hour), sink, actors.Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectRead := func(least, most int64) {
+			t.Helper()
+			<-time.After(time.Minute)
+			if read := stream.Stats().Accepted; read < least || read > most {
+				t.Errorf("%d events are in, want %d to %d", read, least, most)
+			}
+		}
+		expectRead(1, 400)
+		if _, err := stream.Send(t.Context(), s.FromRight(payment{"0", 5000, 1})); err != nil {
+			t.Fatal(err)
+		}
+		expectRead(5000, 5500)
+		if err := stream.Stop(t.Context()); err != nil {
+			t.Error(err)
+		}
+		<-time.After(2 * time.Second) // a dead letter leaves a goroutine for a second
+	})
+}
+
 func TestBothSourcesResumeFromACheckpoint(t *testing.T) {
 	s := racing(5000)
 	s.MaxDrift = 300

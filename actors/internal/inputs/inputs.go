@@ -22,6 +22,8 @@ type Input struct {
 	// sourced is true if the input is declared with a source, which is then its only feeder.
 	sourced bool
 	feeders []*Feeder
+	// right is the input's side of a join.
+	right bool
 	// sent is true once an event has come from anything but a source.
 	sent bool
 	// endedByHand is saved, since a source says for itself whether it has more.
@@ -67,7 +69,7 @@ func (s *Set) Declare(marks *watermark.Tracker, declared []plan.Input) {
 	s.marks, s.named = marks, make(map[string]*Input, len(declared))
 	byPointer := map[any]*Feeder{}
 	for _, d := range declared {
-		in := &Input{Name: d.Name, sourced: d.Source != nil}
+		in := &Input{Name: d.Name, sourced: d.Source != nil, right: d.Right}
 		if in.Manual, in.Lag = d.Manual, d.Lag; in.Name != "" {
 			in.Origin = &view.Origin{Input: in.Name}
 		}
@@ -241,7 +243,7 @@ func (s *Set) ResumeAt(f *Feeder, maxDrift int64) int64 {
 	}
 	// An input that nothing has spoken for yet may be one of this source's partitions.
 	unclaimed := slices.ContainsFunc(s.All, func(in *Input) bool {
-		return len(in.feeders) == 0 && !in.sent && !in.Manual && !in.Idle() && !in.Ended() && in.Watermark() == view.MinTime
+		return len(in.feeders) == 0 && in.right == f.First.right && !in.sent && !in.Manual && !in.Idle() && !in.Ended() && in.Watermark() == view.MinTime
 	})
 	if slowest == view.MaxTime || slowest == view.MinTime || unclaimed {
 		return view.MinTime
