@@ -24,3 +24,20 @@ func TestEachPanicHasTheStackOfItsOwnPlace(t *testing.T) {
 		}
 	}
 }
+
+func descend(depth int) (int, error) {
+	if depth == 0 {
+		return here()
+	}
+	return descend(depth - 1)
+}
+
+func outermost() (int, error) { return descend(500) }
+
+func TestADeepStackHasBothOfItsEnds(t *testing.T) {
+	_, err := panics.Guard(outermost)
+	panicked, ok := errors.AsType[*api.PanicError](err)
+	if !ok || !strings.Contains(string(panicked.Stack), "panics_test.here") || !strings.Contains(string(panicked.Stack), "panics_test.outermost") {
+		t.Fatalf("got %v", err)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 )
 
@@ -16,10 +17,13 @@ var stacks = struct {
 	text map[[maxFrames]uintptr][]byte
 }{text: map[[maxFrames]uintptr][]byte{}}
 
-// stack returns the innermost calls that led to [Error], with the file and line of each.
+// stack returns the calls that led to [Error], with the file and line of each.
 func stack() []byte {
 	var calls [maxFrames]uintptr
 	n := runtime.Callers(3, calls[:])
+	if n == maxFrames {
+		return debug.Stack() // it keeps both ends of a deep stack
+	}
 	stacks.Lock()
 	defer stacks.Unlock()
 	text, known := stacks.text[calls]
