@@ -36,6 +36,34 @@ func TestTheEstimateCountsEachAccumulatorOfASlidingWindowAndNoEmptyRoom(t *testi
 	}
 }
 
+func TestTheEstimateHoldsWhenKeysAndSlicesAreUneven(t *testing.T) {
+	const keys, seconds, large = 20, 300, 100_000
+	payload := make([]byte, large)
+	for name, c := range map[string]struct{ exists, isLarge func(key, second int) bool }{
+		"a small first slice": {func(int, int) bool { return true }, func(_, second int) bool { return second > 0 }},
+		"a large first slice": {func(int, int) bool { return true }, func(_, second int) bool { return second == 0 }},
+		"one busy key":        {func(key, second int) bool { return key == 0 || second == 0 }, func(key, _ int) bool { return key == 0 }},
+	} {
+		spec := specOf(windowing.Tumbling(time.Second))
+		spec.MaxLag = time.Hour
+		var events []reading
+		held := 0.0
+		for i := range keys * seconds {
+			if r := (reading{Key: i % keys, Second: i / keys}); c.exists(r.Key, r.Second) {
+				if c.isLarge(r.Key, r.Second) {
+					r.Payload, held = payload, held+large
+				}
+				events = append(events, r)
+			}
+		}
+		j := start(t, windowing.Aggregate(spec, payloads), actors.Config{MemoryBudget: 1 << 32})
+		j.send(len(events), func(i int) reading { return events[i] })
+		const slice = 100 // about what one takes beside its payload
+		held += float64(slice * len(events))
+		atMost(t, name+": error of the estimate, in percent", 100*math.Abs(float64(j.Stats().MemoryBytes)-held)/held, 30)
+	}
+}
+
 func TestTheEstimateKeepsUpWithAccumulatorsThatGrow(t *testing.T) {
 	const keys, large, oneIn, round = 20, 100_000, 500, 50_000
 	op := windowing.Aggregate(specOf(windowing.Tumbling(1000*time.Hour)), payloads)

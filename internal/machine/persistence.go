@@ -19,7 +19,7 @@ type persistentSchedule interface {
 type persistentStore interface {
 	encode(w *wire.Writer, pages []uint64) []uint64
 	decode(r *wire.Reader)
-	samples() Samples
+	sample(visit Sampler) (room int)
 	spill()
 	close()
 }
@@ -91,16 +91,11 @@ func (m *Machine) Spill(changed bool) {
 	}
 }
 
-// Samples is some of a key's accumulators, to be measured. The unused ones are zero.
-type Samples [4]struct {
-	// Of points to the accumulator.
-	Of any
-	// Share is the part of the key's room for accumulators that holds ones like it.
-	Share float64
-}
+// Sampler is given a pointer to an accumulator, and how many of the key's it stands for.
+type Sampler func(accumulator any, count int)
 
-// Samples returns those of the key.
-func (m *Machine) Samples() Samples { return m.store.samples() }
+// Sample shows some of the key's accumulators, and returns how many it has room for in memory.
+func (m *Machine) Sample(visit Sampler) (room int) { return m.store.sample(visit) }
 
 // Close takes the machine out of its factory's usage. Its saved pages stay.
 func (m *Machine) Close() {

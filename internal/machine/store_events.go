@@ -124,7 +124,7 @@ func (s *eventStore[T]) events() history { return &s.history }
 
 func (s *eventStore[T]) warm() int64 { return s.history.Warm() }
 
-func (s *eventStore[T]) samples() (none Samples) { return none }
+func (s *eventStore[T]) sample(Sampler) (room int) { return 0 }
 
 func (s *eventStore[T]) spill() { s.history.Spill() }
 

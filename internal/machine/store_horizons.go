@@ -213,19 +213,20 @@ func (s *horizonStore[T, A, R]) warm() int64 {
 	return sum
 }
 
-// samples picks the middle of the longest front. A back would misstate accumulators that
+// sample picks the middle of the longest front. A back would misstate accumulators that
 // grow with their events, since it has two after a flip, or most of a large window.
-func (s *horizonStore[T, A, R]) samples() (some Samples) {
+func (s *horizonStore[T, A, R]) sample(visit Sampler) (room int) {
 	var longest []frontEvent[A]
 	for i := range s.sliders {
 		if front := s.sliders[i].front; len(front) > len(longest) {
 			longest = front
 		}
 	}
-	if longest != nil {
-		some[0].Of, some[0].Share = &longest[(len(longest)-3)/2].acc, 1
+	if longest == nil || s.reducer.Whole {
+		return 0
 	}
-	return some
+	visit(&longest[(len(longest)-3)/2].acc, s.counted)
+	return s.counted
 }
 
 func (s *horizonStore[T, A, R]) close() {

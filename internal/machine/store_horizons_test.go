@@ -254,7 +254,8 @@ func TestTheSampleIsOfATypicalSize(t *testing.T) {
 			if k.fire(Published); ts < 2*size {
 				continue
 			}
-			if events := (*k.machine.Samples()[0].Of.(**tally)).ids % (1 << 20); events < 40 || events > maxFront/2 {
+			var events int64
+			if k.machine.Sample(func(acc any, _ int) { events = (*acc.(**tally)).ids % (1 << 20) }); events < 40 || events > maxFront/2 {
 				t.Fatalf("in a window of %d, the sample at %d has %d events", size, ts, events)
 			}
 		}

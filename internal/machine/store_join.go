@@ -149,7 +149,7 @@ func (s *joinStore[T]) len() int { return s.sides[left].Len() + s.sides[right].L
 
 func (s *joinStore[T]) warm() int64 { return s.sides[left].Warm() + s.sides[right].Warm() }
 
-func (s *joinStore[T]) samples() (none Samples) { return none }
+func (s *joinStore[T]) sample(Sampler) (room int) { return 0 }
 
 func (s *joinStore[T]) spill() {
 	s.located = false

@@ -206,29 +206,21 @@ func (s *sliceStore[T, A, R]) warm() int64 {
 	return s.slices.Warm()
 }
 
-// samples picks one of each kind, since accumulators may grow with their events: a full
-// slice, the latest, the middle of the front, and the back.
-func (s *sliceStore[T, A, R]) samples() (some Samples) {
-	recent, t := s.slices.Recent(), s.stacks
-	if len(recent) == 0 {
-		return some
+// sample picks some of each kind, since accumulators may grow with their events: the
+// slices, the middle of the front, and the back.
+func (s *sliceStore[T, A, R]) sample(visit Sampler) (room int) {
+	if s.factory.Whole {
+		return 0
 	}
-	room, inMemory := s.slices.Room()
-	some[0].Of, some[0].Share = &recent[len(recent)-1].Value, 1
-	if inMemory > 1 {
-		some[1].Of, some[1].Share = &recent[0].Value, float64(inMemory-1)
-	}
-	if t != nil {
+	room = s.slices.Sample(func(acc *A, count int) { visit(acc, count) })
+	if t := s.stacks; t != nil {
 		room += cap(t.front)
-		some[2].Of, some[2].Share = &t.back, 1
+		visit(&t.back, 1)
 		if n := len(t.front); n > 0 {
-			some[3].Of, some[3].Share = &t.front[n/2].acc, float64(n)
+			visit(&t.front[n/2].acc, n)
 		}
 	}
-	for i := range some {
-		some[i].Share /= float64(room)
-	}
-	return some
+	return room
 }
 
 func (s *sliceStore[T, A, R]) repage() { s.slices.Repage() }

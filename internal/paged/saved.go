@@ -146,26 +146,43 @@ func (p *Pool[V]) adopt(entries []view.Entry[V]) []view.Entry[V] {
 	return append(p.buffer(len(entries)), entries...)
 }
 
+// inMemory returns the entries of page i, or none if it is spilled.
+func (s *Sequence[V]) inMemory(i int) []view.Entry[V] {
+	entries := s.tail
+	if pages := s.pages(); i < len(pages) {
+		entries = pages[i].entries
+	}
+	return entries[min(s.droppedIn(i), len(entries)):]
+}
+
 // InMemory calls visit with each entry that is not spilled.
 func (s *Sequence[V]) InMemory(visit func(*view.Entry[V])) {
-	for i, pages := 0, s.pages(); i <= len(pages); i++ {
-		entries := s.tail
-		if i < len(pages) {
-			entries = pages[i].entries
-		}
-		for j := s.droppedIn(i); j < len(entries); j++ {
+	for i := range len(s.pages()) + 1 {
+		entries := s.inMemory(i)
+		for j := range entries {
 			visit(&entries[j])
 		}
 	}
 }
 
-// Room returns how many entries the sequence has room for in memory, and about how many it has there.
-func (s *Sequence[V]) Room() (room, entries int) {
-	room, entries = cap(s.tail), len(s.Recent())
-	for _, p := range s.pages() {
-		room, entries = room+cap(p.entries), entries+len(p.entries)
+// Sample calls visit with a few of the values in memory, each with how many it stands
+// for, and returns how many there is room for. The first and the last stand only for
+// themselves, since a straggler or a slice that has just begun is unlike the rest.
+func (s *Sequence[V]) Sample(visit func(value *V, count int)) (room int) {
+	const strata = 4
+	room, entries := cap(s.tail), len(s.Recent())
+	for i, p := range s.pages() {
+		room, entries = room+cap(p.entries), entries+len(s.inMemory(i))
 	}
-	return room, entries
+	page, before := 0, 0
+	for from, to := 0, 1; from < entries; from, to = to, max(min(to+entries/strata, entries-1), to+1) {
+		middle := (from + to) / 2
+		for ; middle-before >= len(s.inMemory(page)); page++ {
+			before += len(s.inMemory(page))
+		}
+		visit(&s.inMemory(page)[middle-before].Value, to-from)
+	}
+	return room
 }
 
 // Spill moves the pages before the tail to the pager.

@@ -4,7 +4,6 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/state"
 	"github.com/oriel-stream/oriel/actors/internal/window"
 	"github.com/oriel-stream/oriel/internal/footprint"
-	"github.com/oriel-stream/oriel/internal/machine"
 )
 
 // Estimates of what a key costs beside its events and accumulators, in bytes.
@@ -77,11 +76,11 @@ func (s *Shard[K, T, R]) watchBudget(id uint32) {
 }
 
 func (s *Shard[K, T, R]) measure(id uint32) {
-	var samples machine.Samples
 	if e := &s.keys.entries[id]; e.window != nil && e.inUse && e.idle == 0 {
-		samples = e.window.Samples()
+		s.budget.accumulators.Measure(id, e.window.Sample)
+	} else {
+		s.budget.accumulators.Forget(id)
 	}
-	s.budget.accumulators.Measure(id, samples)
 }
 
 func (s *Shard[K, T, R]) publishEstimate() {

@@ -5,23 +5,28 @@ import (
 
 	"github.com/oriel-stream/oriel/internal/footprint"
 	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/paged"
 )
 
 // stepsPerEvent is how much of a walk over an accumulator one event pays for.
 const stepsPerEvent = 16
 
-// Sizes has what each key in memory points to, for each accumulator that it has room for. A mean of recent
-// samples would trail accumulators that grow, and speak only for the busiest keys.
+// Sizes has what the accumulators of each key in memory point to, and how many the key has room
+// for. A mean of recent samples would trail accumulators that grow, and speak only for the busiest keys.
 type Sizes struct {
 	byID        []size
-	bytes, keys int64
+	bytes, room int64
+	// visit is add, which sums up the measurement in hand. As a closure it would be allocated each time.
+	visit  machine.Sampler
+	walked int64
+	steps  int
 }
 
 type size struct {
-	bytes uint32
+	bytes int64
+	room  uint32
 	// wait is how many of the key's events pass before it is measured again.
-	wait  uint16
-	known bool
+	wait uint16
 }
 
 // Due counts a delivery of some events to a key, and reports whether to measure the key again.
@@ -34,30 +39,38 @@ func (s *Sizes) Due(id uint32, events int64) bool {
 	return false
 }
 
-// Measure takes samples of a key's accumulators, which are zero if it has none in memory.
-func (s *Sizes) Measure(id uint32, samples machine.Samples) {
-	if int(id) < len(s.byID) && s.byID[id].known {
-		s.bytes, s.keys, s.byID[id] = s.bytes-int64(s.byID[id].bytes), s.keys-1, size{}
+// Forget is for a key that has no accumulators in memory.
+func (s *Sizes) Forget(id uint32) {
+	if int(id) < len(s.byID) {
+		s.bytes, s.room, s.byID[id] = s.bytes-s.byID[id].bytes, s.room-int64(s.byID[id].room), size{}
 	}
-	if samples[0].Of == nil {
+}
+
+// Measure takes samples of a key's accumulators, with its [machine.Machine.Sample].
+func (s *Sizes) Measure(id uint32, sample func(machine.Sampler) (room int)) {
+	s.Forget(id)
+	if s.visit == nil {
+		s.visit = s.add
+	}
+	s.walked, s.steps = 0, 0
+	room := sample(s.visit)
+	if room == 0 {
 		return
 	}
 	for int(id) >= len(s.byID) {
 		s.byID = append(s.byID, size{})
 	}
-	bytes, steps := int64(0), 0
-	for _, sample := range samples {
-		if sample.Of != nil {
-			one, took := footprint.Walk(sample.Of)
-			bytes, steps = bytes+int64(float64(one)*sample.Share), steps+took
-		}
-	}
-	bytes = min(bytes, math.MaxUint32)
-	s.byID[id] = size{uint32(bytes), uint16(min(steps/stepsPerEvent, math.MaxUint16)), true}
-	s.bytes, s.keys = s.bytes+bytes, s.keys+1
+	steps := s.steps + room/paged.PageSize
+	s.byID[id] = size{s.walked, uint32(room), uint16(min(steps/stepsPerEvent, math.MaxUint16))}
+	s.bytes, s.room = s.bytes+s.walked, s.room+int64(room)
 }
 
-// Of returns what some number of accumulators point to.
-func (s *Sizes) Of(accumulators int64) int64 {
-	return int64(float64(accumulators) * float64(s.bytes) / float64(max(s.keys, 1)))
+func (s *Sizes) add(accumulator any, count int) {
+	bytes, steps := footprint.Walk(accumulator)
+	s.walked, s.steps = s.walked+bytes*int64(count), s.steps+steps
+}
+
+// Of returns what the accumulators point to, now that there is room for so many.
+func (s *Sizes) Of(room int64) int64 {
+	return int64(float64(room) * float64(s.bytes) / float64(max(s.room, 1)))
 }

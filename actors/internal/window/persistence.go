@@ -78,5 +78,5 @@ func (e *Env[K, T, R]) decode(m *machine.Machine, state []byte) (*heldEvents[T],
 // Spill moves the window's full pages to the store.
 func (w *Window[K, T, R]) Spill(changed bool) { w.machine.Spill(changed) }
 
-// Samples returns some accumulators, to be measured.
-func (w *Window[K, T, R]) Samples() machine.Samples { return w.machine.Samples() }
+// Sample is that of the machine.
+func (w *Window[K, T, R]) Sample(visit machine.Sampler) (room int) { return w.machine.Sample(visit) }
