@@ -26,11 +26,13 @@ const (
 type Outbox[K comparable, R any] struct {
 	// Progress goes out with each output. The shard keeps it true.
 	Progress Progress
-	ctx      context.Context
-	to       Mailbox
-	shard    int
-	zone     *time.Location
-	stamped  bool
+	// Resume is the shard's mailbox.
+	Resume  Mailbox
+	ctx     context.Context
+	to      Mailbox
+	shard   int
+	zone    *time.Location
+	stamped bool
 	// pointers is true if a stale key or value could keep memory alive.
 	pointers bool
 	free     chan *Output[K, R]
@@ -41,9 +43,8 @@ type Outbox[K comparable, R any] struct {
 	// start and end are those of the last result. Keys fire the same window one after another.
 	start, end converted
 
-	// overdraft is how many items the last output may hold, or 0. resume is the shard's mailbox.
+	// overdraft is how many items the last output may hold, or 0.
 	overdraft int
-	resume    Mailbox
 	overdrawn bool
 	// wanted is true if the shard is owed a Resume, and waiting while it waits for an output.
 	wanted, waiting atomic.Bool
@@ -54,8 +55,8 @@ type converted struct {
 	time  time.Time
 }
 
-// AllowOverdraft lets the last output hold so many items.
-func (o *Outbox[K, R]) AllowOverdraft(items int, shard Mailbox) { o.overdraft, o.resume = items, shard }
+// AllowOverdraft lets the last output hold so many items at least.
+func (o *Outbox[K, R]) AllowOverdraft(items int) { o.overdraft = max(o.overdraft, items) }
 
 // Overdrawn reports whether the shard should keep its credits.
 func (o *Outbox[K, R]) Overdrawn() bool {
@@ -82,7 +83,7 @@ func (o *Outbox[K, R]) takeBack(out *Output[K, R]) {
 	default: // it was made to follow a barrier
 	}
 	if o.wanted.Load() && o.wanted.Swap(false) {
-		o.resume.PostUserMessage(Resume{})
+		o.Resume.PostUserMessage(Resume{})
 	}
 }
 

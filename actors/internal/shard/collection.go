@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// The mail is delivered when it has mailPerKey events for each key, or minMail
-	// if that is more, or takes maxMailBytes. More make fewer messages, and fewer
-	// stay in the processor's cache.
-	minMail, mailPerKey = 16384, 16
-	maxMailBytes        = 64 << 20
+	// More mail makes fewer messages, and less stays in the processor's cache. It is full at
+	// cachedPerKey events for each key while those fit in cachedMail bytes, and beyond that at
+	// mailPerKey or maxMailBytes. It always has room for minMail events.
+	minMail, cachedPerKey, mailPerKey = 16384, 64, 16
+	cachedMail, maxMailBytes          = 4 << 20, 64 << 20
 	// budgetedMail replaces those under a memory budget.
 	budgetedMail = 4096
 	// A shard whose events are more than calmGap nanoseconds apart has time to spare. It
@@ -71,7 +71,9 @@ func (s *Shard[K, T, R]) mailIsFull() bool {
 	if s.budget != nil {
 		return m.events >= budgetedMail || m.bytes >= s.config.MailBytes
 	}
-	return len(m.ids) >= max(minMail, min(mailPerKey*s.keys.table.count, maxMailBytes/s.config.EventBytes))
+	keys, size := s.keys.table.count, s.config.EventBytes
+	cached := cachedMail/size - message.BlockSize // the last block must fit too
+	return len(m.ids) >= max(minMail, min(cachedPerKey*keys, cached), min(mailPerKey*keys, maxMailBytes/size))
 }
 
 // isCalm reports whether the mail is worth delivering, and came slowly enough for there to be time for that.

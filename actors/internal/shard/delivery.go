@@ -8,12 +8,8 @@ import (
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-const (
-	// cachedMail is how many bytes of mail are sorted whole.
-	cachedMail = 4 << 20
-	// Windows get their messages in groups of up to so many, with about so many events.
-	groupKeys, groupEvents = 16, 256
-)
+// Windows get their messages in groups of up to so many, with about so many events.
+const groupKeys, groupEvents = 16, 256
 
 // deliverBefore delivers the mail at the moment just before an event.
 func (s *Shard[K, T, R]) deliverBefore(next *view.Header) { s.advance(s.latest.Before(next), true) }
@@ -44,6 +40,7 @@ func (s *Shard[K, T, R]) deliverAsked(m *message.Asked[K, T]) {
 // deliverMail sends each window one message with all of its events.
 func (s *Shard[K, T, R]) deliverMail() {
 	m := &s.mail
+	s.allowOverdraft()
 	if len(m.keys) == 1 {
 		s.deliverBlocks(m.keys[0])
 	} else {
@@ -53,6 +50,14 @@ func (s *Shard[K, T, R]) deliverMail() {
 	clear(m.blocks)
 	m.blocks, m.described, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, 0, view.MaxTime, s.latest.Clock
 	m.reset()
+}
+
+// allowOverdraft lets a shard that answers callers go on while the sink is stalled, until it has
+// delivered its mail and used up its credits. Each event gives one result, and may have an ack.
+func (s *Shard[K, T, R]) allowOverdraft() {
+	if s.env.Plan.Rules.Kind == machine.Trailing {
+		s.env.Out.AllowOverdraft(4*min(s.env.Buffer, math.MaxInt/8) + max(2*s.mail.events, minMail))
+	}
 }
 
 // deliverBlocks serves mail that is all for one key, as in a stream that has no keys.

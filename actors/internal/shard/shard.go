@@ -27,8 +27,6 @@
 package shard
 
 import (
-	"math"
-
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/oriel-stream/oriel/actors/internal/mailbox"
@@ -118,9 +116,7 @@ func New[K comparable, T, R any](config Config, shared *window.Shared[K, T, R], 
 	s.keys.table, s.mail.due = newTable[K](), view.MaxTime
 	s.delivery.Events, s.delivery.Now = machine.NewEvents[T](), s.latest
 	out := message.NewOutbox[K, R](shared.Ctx, config.Egress, config.Index, router.Shards, shared.Plan.Zone, config.Throttle != nil)
-	if shared.Plan.Rules.Kind == machine.Trailing { // each event gives one result, and may have an ack
-		out.AllowOverdraft(4*min(shared.Buffer, math.MaxInt/8)+minMail, config.Mailbox)
-	}
+	out.Resume = config.Mailbox
 	config.Watch.KeyOf, config.Watch.WaitsForSink = s.keyOf, out.Waiting
 	var pager window.Pager
 	if config.Pager != nil {
@@ -131,6 +127,7 @@ func New[K comparable, T, R any](config Config, shared *window.Shared[K, T, R], 
 	}
 	s.env = window.NewEnv(shared, config.Index, out, pager)
 	s.env.Watch = config.Watch
+	s.allowOverdraft()
 	s.env.OnFail = func(err error) {
 		s.report(view.MaxTime)
 		out.Fail(err)

@@ -32,6 +32,9 @@ func (s *Shard[K, T, R]) roomForMetadata(n int) []machine.Metadata {
 func (s *Shard[K, T, R]) scatter() []view.Header {
 	m := &s.mail
 	headers, values := s.room(m.events)
+	// Writes to scattered places wait for memory one after another. Clearing brings it into the cache in one sweep.
+	clear(headers)
+	clear(values)
 	counts := m.counts
 	metadata := s.roomForMetadata(m.events)
 	for b, block := range m.blocks {
