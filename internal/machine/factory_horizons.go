@@ -12,8 +12,9 @@ type horizonFactory[T, A, R, Out any] struct {
 	reducer Reducer[T, A, R]
 	lengths []int64
 	pack    func([]R) Out
-	// room is where the next results go. One allocation serves many answers.
+	// room is where results go, after those that are used. One allocation serves many answers.
 	room []R
+	used int
 }
 
 // NewHorizonFactory returns the factory of machines that aggregate trailing windows
@@ -35,16 +36,20 @@ func (f *horizonFactory[T, A, R, Out]) New() Machine {
 }
 
 func (f *horizonFactory[T, A, R, Out]) Reduce(m *Machine, p *Pane, value *Out) bool {
-	const answersPerAllocation = 32
-	n := len(f.lengths)
-	if len(f.room) < n {
-		f.room = make([]R, answersPerAllocation*n)
-	}
-	results := f.room[:n:n]
-	f.room = f.room[n:]
+	results := f.roomForResults()
 	m.store.(*horizonStore[T, A, R]).answer(p, f.lengths, results)
 	*value = f.pack(results)
 	return true
+}
+
+func (f *horizonFactory[T, A, R, Out]) roomForResults() []R {
+	const answersPerAllocation = 32
+	n := len(f.lengths)
+	if f.used == len(f.room) {
+		f.room, f.used = make([]R, answersPerAllocation*n), 0
+	}
+	f.used += n
+	return f.room[f.used-n : f.used : f.used]
 }
 
 func (f *horizonFactory[T, A, R, Out]) Blame(m *Machine) (view.Entry[T], bool) {

@@ -10,7 +10,8 @@
 // The owner supplies time. Before and after it adds an event, it does all that
 // is due: [Machine.Next] describes a pane, [Factory] gives the pane's events or
 // value, and [Machine.Commit] moves past it. Nothing changes between Next and
-// Commit, so a failed pane is tried again by calling Next again.
+// Commit, so a failed pane is tried again by calling Next again. A [Series] takes
+// those steps for many events at once.
 package machine
 
 import (

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/oriel-stream/oriel/internal/paged"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
@@ -32,7 +33,7 @@ type slider[A any] struct {
 	summedTo view.Pos
 
 	// front has the events from the time start on, then the pivot with an empty
-	// accumulator, and then two entries of padding for advance to look at. top is the
+	// accumulator, and then two entries of padding for slide to look at. top is the
 	// first event in the last window, which began at the time from. Both times are
 	// view.MaxTime if the front has yet to be built.
 	front       []frontEvent[A]
@@ -68,18 +69,6 @@ func (w *slider[A]) disturb(at view.Pos) {
 	}
 }
 
-// advance moves top on to the first event from a time on.
-func (w *slider[A]) advance(from int64) {
-	front, top := w.front, w.top
-	// How many events leave is as good as random, so the first steps take no branch.
-	next := front[top : top+3]
-	top += oneIf(next[0].ts < from) + oneIf(next[1].ts < from) + oneIf(next[2].ts < from)
-	for front[top].ts < from {
-		top++
-	}
-	w.top, w.from = top, from
-}
-
 func oneIf(condition bool) int {
 	if condition {
 		return 1
@@ -95,29 +84,37 @@ func (w *slider[A]) warm() (sum int64) {
 	return sum
 }
 
-// slide returns a new accumulator of the window from a time on, which holds the pivot.
-// If the latest event is tentative, it stays out of the back, so that it can be taken out again.
-func (s *horizonStore[T, A, R]) slide(w *slider[A], from int64, latest *view.Entry[T], tentative bool) A {
+// slide returns the result of the window from a time on, which holds the pivot. If the
+// latest event is tentative, it stays out of the back, so that it can be taken out again.
+func (s *horizonStore[T, A, R]) slide(w *slider[A], from int64, latest *view.Entry[T], tentative bool) R {
 	if from < w.from {
 		s.rewindFront(w, from)
 	}
 	if w.seen != s.added-1 {
 		s.catchUpBack(w)
 	}
-	w.advance(from)
-	if !tentative {
+	// How many events leave is as good as random, so the first steps take no branch.
+	next := w.front[w.top : w.top+3]
+	top := w.top + oneIf(next[0].ts < from) + oneIf(next[1].ts < from) + oneIf(next[2].ts < from)
+	for w.front[top].ts < from {
+		top++
+	}
+	w.top, w.from = top, from
+
+	var acc A
+	switch add := s.plainAdd(); {
+	case tentative:
+		acc = s.include(s.reducer.copyOf(w.back), latest)
+	case add != nil && s.reducer.Whole: // Add cannot leave such a back half changed
+		s.adding = latest.Pos
+		acc = add(w.back, latest.Value)
+		s.adding.Seq, w.back, w.seen = 0, acc, s.added
+	default:
 		w.seen = noBack
 		w.back = s.include(w.back, latest)
-		w.seen = s.added
+		w.seen, acc = s.added, s.reducer.copyOf(w.back)
 	}
-	acc := w.back
-	if !s.reducer.Whole {
-		acc = s.reducer.copyOf(acc)
-	}
-	if tentative {
-		acc = s.include(acc, latest)
-	}
-	return s.reducer.Merge(acc, w.front[w.top].acc)
+	return s.reducer.Result(s.reducer.Merge(acc, w.front[w.top].acc))
 }
 
 // flip takes a new pivot in the window from a time on, which has more than one event.
@@ -151,22 +148,39 @@ func (s *horizonStore[T, A, R]) rewindFront(w *slider[A], from int64) {
 
 // buildFront stacks the events from a time up to the pivot. first is the first of them.
 func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.Cursor) {
-	events, zero, merge := &s.history, s.reducer.Zero, s.reducer.Merge
+	events := &s.history
 	w.start, w.from = view.MaxTime, view.MaxTime // until user code has run without a panic
-	front, walk := w.front[:0], events.Onward(first, w.pivot)
+	var room [maxFront/paged.PageSize + 2][]view.Entry[T]
+	pages, n, walk := room[:0], 0, events.Onward(first, w.pivot)
 	for entries := events.Next(&walk); len(entries) > 0; entries = events.Next(&walk) {
-		front = slices.Grow(front, len(entries)+3)
-		for i := range entries {
-			front = append(front, frontEvent[A]{entries[i].TS, s.include(zero(), &entries[i])})
-		}
+		pages, n = append(pages, entries), n+len(entries)
 	}
-	for i := len(front) - 1; i > 0; i-- {
-		front[i-1].acc = merge(front[i-1].acc, front[i].acc)
+	front, padding := slices.Grow(w.front[:0], n+3)[:n+3], frontEvent[A]{ts: view.MaxTime}
+	front[n], front[n+1], front[n+2] = frontEvent[A]{w.pivot.TS, s.reducer.Zero()}, padding, padding
+	for i := len(pages) - 1; i >= 0; i-- {
+		n -= len(pages[i])
+		s.stack(front[n:], pages[i])
 	}
-	padding := frontEvent[A]{ts: view.MaxTime}
-	w.front = append(front, frontEvent[A]{w.pivot.TS, zero()}, padding, padding)
+	w.front = front
 	w.top, w.start, w.from = 0, from, from
 	s.recount()
+}
+
+// stack fills the start of a front with some events, given the entry that follows theirs.
+func (s *horizonStore[T, A, R]) stack(front []frontEvent[A], events []view.Entry[T]) {
+	add, acc := s.plainAdd(), front[len(events)].acc
+	if add == nil || !s.reducer.Whole {
+		for i := len(events) - 1; i >= 0; i-- {
+			front[i] = frontEvent[A]{events[i].TS, s.include(s.reducer.copyOf(front[i+1].acc), &events[i])}
+		}
+		return
+	}
+	for i := len(events) - 1; i >= 0; i-- {
+		s.adding = events[i].Pos
+		acc = add(acc, events[i].Value)
+		front[i].ts, front[i].acc = events[i].TS, acc
+	}
+	s.adding.Seq = 0
 }
 
 // catchUpBack makes the back hold all events from the pivot on but the latest.

@@ -28,9 +28,17 @@ func (f *folder[T, A, R]) fold(acc A, part span) A {
 	return acc
 }
 
+// plainAdd returns the reducer's Add if include would only call that, or else nil. Hot loops call it themselves.
+func (f *folder[T, A, R]) plainAdd() func(A, T) A {
+	if f.poisoned != nil {
+		return nil
+	}
+	return f.reducer.Add
+}
+
 func (f *folder[T, A, R]) foldEntries(acc A, entries []view.Entry[T]) A {
-	add := f.reducer.Add
-	if add == nil || f.poisoned != nil {
+	add := f.plainAdd()
+	if add == nil {
 		for i := range entries {
 			acc = f.include(acc, &entries[i])
 		}

@@ -42,22 +42,28 @@ func (s *horizonStore[T, A, R]) add(run *Run, i int, anchor int64) bool {
 	case s.history.Len() >= s.shared.MaxKeyEvents:
 		return false
 	case s.history.EndsBefore(at):
-		s.history.Append(at, run.Origin(i), &valuesOf[T](run)[i])
-		s.shared.events++
-		if s.index != nil {
-			s.index.push(at)
-		}
-	default:
-		s.eventStore.add(run, i, anchor)
-		for i := range s.sliders {
-			s.sliders[i].disturb(at)
-		}
-		if s.index != nil {
-			s.index.insert(at)
-		}
+		s.append(at, run.Origin(i), &valuesOf[T](run)[i])
+		return true
 	}
+	s.eventStore.add(run, i, anchor)
 	s.added++
+	for i := range s.sliders {
+		s.sliders[i].disturb(at)
+	}
+	if s.index != nil {
+		s.index.insert(at)
+	}
 	return true
+}
+
+// append stores an event that is after all others.
+func (s *horizonStore[T, A, R]) append(at view.Pos, origin *view.Origin, value *T) {
+	s.history.Append(at, origin, value)
+	s.shared.events++
+	s.added++
+	if s.index != nil {
+		s.index.push(at)
+	}
 }
 
 // retract leaves the sliders alone, since they hold no event that a caller may yet decline.
@@ -83,8 +89,14 @@ func (s *horizonStore[T, A, R]) answer(p *Pane, lengths []int64, results []R) {
 			results[i] = s.reducer.Result(s.sum(span{view.Pos{TS: p.End - length + 1}, p.span.to}))
 		}
 	}
+	if p.action != peek {
+		s.tendIndex()
+	}
+}
+
+// tendIndex follows each answer, so that none has much to do for the index.
+func (s *horizonStore[T, A, R]) tendIndex() {
 	switch {
-	case p.action == peek:
 	case s.index == nil:
 		if s.history.Len() > indexedEvents && len(s.sliders) > 0 {
 			s.buildIndex()
@@ -100,23 +112,28 @@ func (s *horizonStore[T, A, R]) answerLatest(lengths []int64, results []R, tenta
 	latest := &recent[len(recent)-1]
 	for i, length := range lengths {
 		from := latest.TS - length + 1
-		var acc A
 		if i < len(s.sliders) && from <= s.sliders[i].pivot.TS {
-			acc = s.slide(&s.sliders[i], from, latest, tentative)
-		} else if few, ok := s.fewSince(recent, from); ok {
-			acc = s.foldEntries(s.reducer.Zero(), few)
-		} else if s.worthSliding(from) {
-			s.sliders = slices.Grow(s.sliders, max(len(lengths)-len(s.sliders), 0))
-			for len(s.sliders) < len(lengths) {
-				s.addSlider(view.Beginning, view.Beginning)
-			}
-			s.flip(&s.sliders[i], from)
-			acc = s.slide(&s.sliders[i], from, latest, tentative)
+			results[i] = s.slide(&s.sliders[i], from, latest, tentative)
+		} else if few := s.fewSince(recent, from); few != nil {
+			results[i] = s.reducer.Result(s.foldEntries(s.reducer.Zero(), few))
 		} else {
-			acc = s.sum(span{view.Pos{TS: from}, view.Ending})
+			results[i] = s.startSliding(i, len(lengths), from, tentative)
 		}
-		results[i] = s.reducer.Result(acc)
 	}
+}
+
+// startSliding returns the result of the window from a time on, with a flip of slider i of n if that is worth it.
+func (s *horizonStore[T, A, R]) startSliding(i, n int, from int64, tentative bool) R {
+	if !s.worthSliding(from) {
+		return s.reducer.Result(s.sum(span{view.Pos{TS: from}, view.Ending}))
+	}
+	s.sliders = slices.Grow(s.sliders, max(n-len(s.sliders), 0))
+	for len(s.sliders) < n {
+		s.addSlider(view.Beginning, view.Beginning)
+	}
+	s.flip(&s.sliders[i], from)
+	recent := s.history.Recent()
+	return s.slide(&s.sliders[i], from, &recent[len(recent)-1], tentative)
 }
 
 // few returns the size up to which a window is folded.
@@ -127,15 +144,18 @@ func (s *horizonStore[T, A, R]) few() int {
 	return fewEvents
 }
 
-// fewSince returns the events from a time on, if they are few and all among the recent ones.
-func (s *horizonStore[T, A, R]) fewSince(recent []view.Entry[T], from int64) (few []view.Entry[T], ok bool) {
-	first, limit := len(recent)-1, max(len(recent)-s.few(), 0)
-	for ; first > 0 && recent[first-1].TS >= from; first-- {
-		if first == limit {
-			return nil, false
+// fewSince returns the events from a time on if they are few and all among the recent ones, or else nil.
+func (s *horizonStore[T, A, R]) fewSince(recent []view.Entry[T], from int64) []view.Entry[T] {
+	first := len(recent) - 1
+	for first > 0 && recent[first-1].TS >= from {
+		if first--; len(recent)-first > s.few() {
+			return nil
 		}
 	}
-	return recent[first:], first > 0 || !s.history.Paged()
+	if first == 0 && s.history.Paged() {
+		return nil
+	}
+	return recent[first:]
 }
 
 // worthSliding reports whether the window from a time on has more than a few events, and the last

@@ -36,6 +36,12 @@ func (s *Sampler) Picks() bool {
 	return s.skip < 0
 }
 
+// Unpicked returns how many activations come before the next that is picked.
+func (s *Sampler) Unpicked() int { return max(s.skip, 0) }
+
+// Skip passes over some of those.
+func (s *Sampler) Skip(activations int) { s.skip -= activations }
+
 // Observe counts a picked activation that began at a time, for itself and for those skipped before it.
 func (s *Sampler) Observe(h *Histogram, began time.Time) {
 	const maxStride = 1024

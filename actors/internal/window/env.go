@@ -63,6 +63,8 @@ type Env[K comparable, T, R any] struct {
 	reduces, byClock bool
 	storage          machine.Storage[T]
 	sampler          watch.Sampler
+	// series is the factory, if it is one.
+	series machine.Series[R]
 	// reshape is nil unless the keys are those of a former job.
 	reshape *reshape
 	// failed is true once OnFail has been called, or the shard is stopping.
@@ -108,6 +110,7 @@ func NewEnv[K comparable, T, R any](shared *Shared[K, T, R], index int, out *mes
 		e.Drained = &reopen.Ledger[K]{Aligned: p.Rules.Kind.OnGrid(), Lateness: p.Rules.Reach()}
 	}
 	e.Factory = p.NewFactory(e.storage)
+	e.series, _ = e.Factory.(machine.Series[R])
 	e.prepare(&e.call)
 	return e
 }

@@ -32,6 +32,38 @@ func (w *Window[K, T, R]) reduce(pane *machine.Pane, d *Delivery[T]) {
 	}
 }
 
+// maxSeries is how many panes a window fires between looks at whether the stream still runs.
+const maxSeries = 256
+
+// reduceRoutine takes the next events, if each only fires a pane of its own. It stops
+// short of the next activation that is to be timed, which reduce then has.
+func (w *Window[K, T, R]) reduceRoutine(events *machine.Events[T], d *Delivery[T]) {
+	env, from := w.env, events.Next
+	if events.ExtraAt(from).Asked || !env.Running() {
+		return
+	}
+	defer func() { // an event whose pane panics has been stored too
+		w.accept(&events.Run, from, events.Next)
+		d.Quota -= events.Next - from
+		if env.sampler.Skip(events.Next - from); w.extras != nil {
+			w.releaseAcks()
+		}
+	}()
+	d.reducing = true
+	env.series.ReduceRoutine(&w.machine, &events.Run, min(d.Quota, env.sampler.Unpicked(), maxSeries), &env.call.pane, &env.call.value, w)
+	d.reducing = false
+}
+
+// Publish implements [machine.Publisher].
+func (w *Window[K, T, R]) Publish() {
+	env := w.env
+	if env.Drained != nil {
+		env.call.pane.Generation = 0 // the series reuses its pane
+		w.markPane(&env.call.pane)
+	}
+	env.Out.Publish(w.key, &env.call.pane.Pane, &env.call.value)
+}
+
 // recoverReducer, deferred, gives up on what a fold or aggregate panicked on, and
 // has the window restarted.
 func (w *Window[K, T, R]) recoverReducer(d *Delivery[T]) {

@@ -163,6 +163,9 @@ func (w *Window[K, T, R]) reply(d *Delivery[T]) {
 // false if it had to stop short.
 func (w *Window[K, T, R]) take(events *machine.Events[T], d *Delivery[T]) bool {
 	for firedBefore := -1; events.Pending(); {
+		if w.env.series != nil {
+			w.reduceRoutine(events, d)
+		}
 		d.adding, d.addingFrom = events, events.Next
 		w.machine.AddRoutine(&events.Run)
 		d.adding = nil

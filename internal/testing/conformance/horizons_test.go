@@ -1,8 +1,10 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -92,6 +94,53 @@ func TestHorizonsOfLargeWindowsAgreeWithALoopAndWithARestoredRun(t *testing.T) {
 			if random.IntN(300) == 0 {
 				restored.Restart()
 			}
+		}
+	})
+}
+
+// Sent events that are in order take a loop of their own, which asked events never do.
+func TestSentEventsGetTheAnswersThatAskedOnesDoToTheLastBit(t *testing.T) {
+	seeded.Check(t, 12, func(t *rapid.T) {
+		const events, length, lateness = 3000, 900, 200
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		disorder, poison := rapid.SampledFrom([]int{0, 2, 30}).Draw(t, "disorder"), rapid.SampledFrom([]int{events + 1, 97}).Draw(t, "poison")
+		spec := trailingReadings(length, lateness)
+		spec.Key, spec.MaxKeyEvents = func(r reading) int { return r.ID % 7 / 6 }, rapid.SampledFrom([]int{0, 300}).Draw(t, "most")
+		spec.OnRejected = func(context.Context, api.Dropped[reading]) error { return nil }
+		spec.OnDeadLetter = func(context.Context, api.DeadLetter[int, reading]) error { return nil }
+		start := func() *streamtest.Driver[int, reading, []tally] {
+			sums := tallies(new(int))
+			add := sums.Add
+			sums.Add = func(acc tally, r reading) tally {
+				if r.ID%poison == 0 {
+					panic("poison")
+				}
+				return add(acc, r)
+			}
+			return streamtest.New(t, windowing.Horizons(spec, sums, 5, 80, length), actors.Config{Shards: 1})
+		}
+		asked, sent, all, now := start(), start(), make([]reading, events), int64(0)
+		var want []api.Result[int, []tally]
+		for i := range all {
+			if now += int64(random.IntN(3)); random.IntN(1000) == 0 {
+				now += length + int64(random.IntN(2*lateness)) // the keys may expire
+			}
+			if all[i] = (reading{now, i + 1, random.Float64() * 1e6}); random.IntN(100) < disorder {
+				all[i].TS -= int64(random.IntN(lateness + 20))
+			}
+			if answer, err := asked.Stream().Ask(context.Background(), all[i]); err == nil {
+				want = append(want, answer)
+			}
+		}
+		for batch := range slices.Chunk(all, 1+random.IntN(events)) {
+			sent.Send(batch...)
+		}
+		got := slices.SortedFunc(slices.Values(sent.Results()), func(a, b api.Result[int, []tally]) int { return cmp.Compare(a.Arrival, b.Arrival) })
+		if len(want) < events/4 || !reflect.DeepEqual(got, want) {
+			t.Fatalf("the %d results differ from the %d answers", len(got), len(want))
+		}
+		if got, want := sent.Stream().Stats(), asked.Stream().Stats(); got.Accepted != want.Accepted || got.DeadLetters != want.DeadLetters {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
 }
