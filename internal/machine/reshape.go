@@ -46,6 +46,9 @@ func (m *Machine) Reshape(f *Former, old *Machine, at Moment) {
 	}
 	wholeFrom = max(f.inherit(&r.Rules, wholeFrom), f.keyKeptFrom(&r.Rules, old, at))
 	state := &reshaped{watermark: at.Watermark, unshownFrom: old.firstUnshown(), wholeFrom: wholeFrom}
+	if old.shared.Kind == Trailing { // how many more it has kept depends on how its events were batched
+		old.store.evict(old.schedule.floor())
+	}
 	r.reshaping = true
 	defer func() { r.reshaping = false }()
 	old.store.(formerStore).moveTo(old, m, func(run *Run, i int, gap int64) {

@@ -34,7 +34,7 @@ func (f *horizonFactory[T, A, R, Out]) ReduceRoutine(m *Machine, run *Run, limit
 		e := &run.Headers[i]
 		run.Next = i + 1
 		s.append(e.Pos, run.Origin(i), &values[i])
-		t.pending, t.greatest, t.trusted = e.Pos, e.TS, e.TS
+		t.pending, t.greatest, t.trusted, t.oldest = e.Pos, e.TS, e.TS, r.oldestNeeded(e.Watermark)
 		describeTrailing(r, p, e.Pos)
 		p.Stamp = view.Pos{TS: e.Watermark, Seq: e.Seq}
 		p.reached, m.reached = p.Stamp, p.Stamp
@@ -45,8 +45,7 @@ func (f *horizonFactory[T, A, R, Out]) ReduceRoutine(m *Machine, run *Run, limit
 		*value = f.pack(results)
 		owner.Publish()
 	}
-	last := &run.Headers[end-1]
-	t.pending.Seq, t.oldest, m.passed = 0, r.oldestNeeded(last.Watermark), view.Plus(last.TS, -r.MaxLag)
+	t.pending.Seq, m.passed = 0, view.Plus(t.greatest, -r.MaxLag)
 	m.evict(t.floor())
 }
 

@@ -183,3 +183,18 @@ func TestAnEventBehindAKeysOwnWatermarkIsLateAfterAReshapeRemovesKeyLag(t *testi
 		t.Errorf("the late events are %v, and the results %v", late, d.Results())
 	}
 }
+
+// An aggregate evicts in steps, whose ends depend on how its events were batched.
+func TestAReshapeOfATrailingAggregateTakesOnlyTheEventsThatWereStillNeeded(t *testing.T) {
+	trailing := func(length time.Duration) op {
+		s := specOf(windowing.Trailing(length))
+		s.MaxLag, s.AllowedLateness = 0, 100
+		return opOf(enginetest.Aggregate, s)
+	}
+	d := streamtest.New(t, trailing(1000), actors.Config{Store: checkpoint.NewMemory()})
+	d.Send(event{Key: "a", TS: 900, ID: 1}, event{Key: "a", TS: 901, ID: 2}, event{Key: "a", TS: 2000, ID: 3}, event{Key: "a", TS: 2000, ID: 4})
+	d.TakeResults()
+	d.Reshape(trailing(1500))
+	d.Send(event{Key: "a", TS: 2000, ID: 5})
+	expectPanes(t, d.Results(), "a 500-2000 [2 3 4 5] true")
+}
