@@ -278,6 +278,55 @@ func TestNeitherASlowCommitNorAStalledSinkDelaysAnAnswer(t *testing.T) {
 	}
 }
 
+func TestAcksThatAreReleasedAtOnceToAStalledSinkDelayNoAnswer(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		var stalled atomic.Bool
+		sink := api.SinkFunc[string, int64](func(ctx context.Context, _ api.Batch[string, int64]) error {
+			if stalled.Load() {
+				<-ctx.Done()
+			}
+			return nil
+		})
+		stream := launch(t, system, windowing.Aggregate(lastMinute(), sumOfBeats()), sink, actors.Config{Shards: 1, Buffer: 1000})
+		_, err := stream.SendRecords(t.Context(), slices.Repeat([]api.Record[beat]{{Value: beat{"a", 1, 1}, Ack: func() {}}}, 50_000)...)
+		expectError(t, errors.Join(err, stream.Flush(t.Context())), nil)
+		stalled.Store(true)
+		for _, second := range []int{2, 3, 4, 5, 6, 1000, 1001, 1002} { // the first few use up the shard's outputs
+			sendAll(t, stream, beat{"a", second, 1})
+			synctest.Wait()
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		answer, err := stream.Ask(ctx, beat{"a", 1002, 1})
+		expectError(t, err, nil)
+		expectSame(t, "answer", answer.Value, 4)
+	})
+}
+
+func TestAFailedPaneOfATrailingAggregateIsMarkedAsItsResultWouldBe(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		var partial journal[bool]
+		spec, sum, config := lastMinute(), sumOfBeats(), actors.Config{Store: checkpoint.NewMemory()}
+		spec.OnDeadLetter = func(_ context.Context, letter api.DeadLetter[string, beat]) error {
+			partial.add(letter.Failure.Pane.Partial)
+			return nil
+		}
+		sum.Result = func(total aggregate.Total) int64 {
+			if sumOfBeats().Result(total) != 0 {
+				panic(errBoom)
+			}
+			return 0
+		}
+		sink := api.SinkFunc[string, int64](func(context.Context, api.Batch[string, int64]) error { return nil })
+		for _, last := range [][]beat{nil, {{"a", 3, 1}, {"a", 4, 0}, {"a", 100, 1}}} {
+			stream := launch(t, system, windowing.Aggregate(spec, sum), sink, config)
+			sendAll(t, stream, append(slices.Repeat([]beat{{"a", 2, 0}}, 100), last...)...)
+			expectError(t, stream.Drain(t.Context()), nil)
+		}
+		expectSame(t, "partial", partial.all(), []bool{true, true, false})
+	})
+}
+
 func TestAnAskThroughThePIDComesAfterEarlierMessagesAndCarriesItsHeadersBack(t *testing.T) {
 	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
 		var traces, replies journal[string]

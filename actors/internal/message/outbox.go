@@ -43,7 +43,8 @@ type Outbox[K comparable, R any] struct {
 	// start and end are those of the last result. Keys fire the same window one after another.
 	start, end converted
 
-	// overdraft is how many items the last output may hold, or 0.
+	// overdraft is how many results and calls the last output may hold, or 0. Acks do not
+	// count: one event can release a whole window's, and they were in memory already.
 	overdraft int
 	overdrawn bool
 	// wanted is true if the shard is owed a Resume, and waiting while it waits for an output.
@@ -55,7 +56,7 @@ type converted struct {
 	time  time.Time
 }
 
-// AllowOverdraft lets the last output hold so many items at least.
+// AllowOverdraft lets the last output hold so many results and calls at least.
 func (o *Outbox[K, R]) AllowOverdraft(items int) { o.overdraft = max(o.overdraft, items) }
 
 // Overdrawn reports whether the shard should keep its credits.
@@ -123,7 +124,7 @@ func (o *Outbox[K, R]) replace() {
 	switch out := o.filling; {
 	case out == nil && o.noneFree():
 		o.filling = o.newOutput()
-	case out != nil && len(out.Results)+len(out.Calls)+len(out.Acks) < o.overdraft && o.noneFree():
+	case out != nil && len(out.Results)+len(out.Calls) < o.overdraft && o.noneFree():
 		o.overdrawn = true
 	default:
 		o.send()

@@ -53,7 +53,7 @@ func (s *Shard[K, T, R]) deliverMail() {
 }
 
 // allowOverdraft lets a shard that answers callers go on while the sink is stalled, until it has
-// delivered its mail and used up its credits. Each event gives one result, and may have an ack.
+// delivered its mail and used up its credits. Each event gives a result, or two calls to hooks.
 func (s *Shard[K, T, R]) allowOverdraft() {
 	if s.env.Plan.Rules.Kind == machine.Trailing {
 		s.env.Out.AllowOverdraft(4*min(s.env.Buffer, math.MaxInt/8) + max(2*s.mail.events, minMail))

@@ -56,12 +56,16 @@ func (w *Window[K, T, R]) reduceRoutine(events *machine.Events[T], d *Delivery[T
 
 // Publish implements [machine.Publisher].
 func (w *Window[K, T, R]) Publish() {
-	env := w.env
-	if env.Drained != nil {
+	c := &w.env.call
+	w.markPaneOfSeries()
+	w.env.Out.Publish(w.key, &c.pane.Pane, &c.value)
+}
+
+func (w *Window[K, T, R]) markPaneOfSeries() {
+	if env := w.env; env.Drained != nil {
 		env.call.pane.Generation = 0 // the series reuses its pane
 		w.markPane(&env.call.pane)
 	}
-	env.Out.Publish(w.key, &env.call.pane.Pane, &env.call.value)
 }
 
 // recoverReducer, deferred, gives up on what a fold or aggregate panicked on, and
@@ -89,6 +93,9 @@ func (w *Window[K, T, R]) blame(d *Delivery[T], recovered any) {
 		env.giveUp(env.noteFailure(w.key, nil, 1, crash.Cause), recordsOf(events.Entry(culprit)))
 		env.Out.Ack(events.MetadataAt(culprit).Ack)
 		panic(restart)
+	}
+	if env.series != nil {
+		w.markPaneOfSeries()
 	}
 	failure := env.noteFailure(w.key, &pane.Pane, 1, crash.Cause)
 	var records []api.Record[T]
