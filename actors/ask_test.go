@@ -293,7 +293,7 @@ func TestAcksThatAreReleasedAtOnceToAStalledSinkDelayNoAnswer(t *testing.T) {
 		stalled.Store(true)
 		for _, second := range []int{2, 3, 4, 5, 6, 1000, 1001, 1002} { // the first few use up the shard's outputs
 			sendAll(t, stream, beat{"a", second, 1})
-			synctest.Wait()
+			elapse(time.Second)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
