@@ -74,3 +74,14 @@ func TestACalmStreamKeepsLittleMailForWhenItsWindowsAreDue(t *testing.T) {
 		}
 	})
 }
+
+func TestAShardThatHasFallenBehindIsNotTakenForCalm(t *testing.T) {
+	inBubble(t, func(t *testing.T, system *actor.ActorSystem) {
+		const keys, burst, rounds, perRound = 1000, 10_000, 60, 200
+		stream, _ := launchTaped(t, system, foldBeats(everyTenSeconds()), actors.Config{Shards: 1})
+		first := func(int) int { return 1 }
+		pace(t, stream, keys, 1, keys, first) // the first events are delivered at once
+		pace(t, stream, keys, 1, burst, first)
+		expectSame(t, "events that waited", pace(t, stream, keys, rounds, perRound, first), burst+rounds*perRound)
+	})
+}

@@ -17,7 +17,8 @@ const (
 	budgetedMail = 4096
 	// A shard whose events are more than calmGap nanoseconds apart has time to spare. It
 	// delivers at calmPerKey events for each key, so that less is left to do when windows are due.
-	calmGap, calmPerKey = 1000, 2
+	// But if it finds backlog events in one batch, it is its own work that has kept them apart.
+	calmGap, calmPerKey, backlog = 1000, 2, 8192
 	// maxLinger bounds how long a flood holds back events that may fire a pane.
 	maxLinger = int64(100 * time.Millisecond)
 )
@@ -28,7 +29,9 @@ type mail[K comparable, T any] struct {
 	blocks []*message.Block[K, T]
 	// described is true if some block has metadata.
 	described bool
-	bytes     int64
+	// behind is true if the shard has found a backlog since the last delivery.
+	behind bool
+	bytes  int64
 	// due is the watermark from which the events may make a window fire.
 	due int64
 	// emptiedAt is the steady time of the last delivery, and beganAt that at which the first event since was claimed.
@@ -56,6 +59,7 @@ func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
 		}
 		s.address(block)
 	}
+	s.mail.behind = s.mail.behind || batch.Credits >= backlog
 }
 
 // cover leaves an ack to the next checkpoint, if there is a store.
@@ -79,7 +83,7 @@ func (s *Shard[K, T, R]) mailIsFull() bool {
 // isCalm reports whether the mail is worth delivering, and came slowly enough for there to be time for that.
 func (s *Shard[K, T, R]) isCalm() bool {
 	m := &s.mail
-	return m.events >= calmPerKey*s.keys.table.count && s.latest.Clock-m.emptiedAt > int64(m.events)*calmGap
+	return !m.behind && m.events >= calmPerKey*s.keys.table.count && s.latest.Clock-m.emptiedAt > int64(m.events)*calmGap
 }
 
 // mayLinger reports whether the stream's flood is this shard's too, and the mail has not waited too long.

@@ -48,7 +48,7 @@ func (s *Shard[K, T, R]) deliverMail() {
 	}
 	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
 	clear(m.blocks)
-	m.blocks, m.described, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, 0, view.MaxTime, s.latest.Clock
+	m.blocks, m.described, m.behind, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, false, 0, view.MaxTime, s.latest.Clock
 	m.reset()
 }
 
