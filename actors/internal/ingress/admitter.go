@@ -201,11 +201,7 @@ func (a *Admitter[K, T]) Claim(shard int, batch *message.Batch[K, T]) {
 // Report takes back a shard's credits, and the blocks and the batch that it is done with.
 func (a *Admitter[K, T]) Report(shard int, report *message.Report, blocks []*message.Block[K, T], batch *message.Batch[K, T]) {
 	for _, block := range blocks {
-		if block.Bytes > 0 { // no estimate would count what stale events point to
-			clear(block.Values[:block.Len])
-		}
-		clear(block.Metadata[:min(block.Len, len(block.Metadata))])
-		block.Len, block.Bytes, block.Metadata = 0, 0, block.Metadata[:0]
+		block.Reset()
 	}
 	if batch != nil {
 		clear(batch.Blocks)

@@ -32,7 +32,7 @@ func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end 
 		block.Len++
 		h := &block.Headers[at]
 		h.TS, h.Seq, h.Watermark = s.times[i], arrival, s.watermarks[i]
-		block.Keys[at], block.Hashes[at], block.Values[at] = a.keys[i], hash, values[i]
+		block.Keys[at], block.Tags[at], block.Values[at] = a.keys[i], hash, values[i]
 		if !plain {
 			a.describe(block, a.input(int(i)).Origin, recordAt(records, int(i)))
 		}

@@ -92,7 +92,7 @@ func (a *Admitter[K, T]) Write(ctx context.Context, key K, writes map[string][]b
 	at := block.Len
 	block.Len++
 	block.Headers[at] = view.Header{Pos: view.Pos{TS: view.MinTime, Seq: g.arrivals + 1}, Watermark: g.watermark()}
-	block.Keys[at], block.Hashes[at], block.Values[at] = key, hash, none
+	block.Keys[at], block.Tags[at], block.Values[at] = key, hash, none
 	block.Describe().Extra = &machine.Extra{Writes: writes}
 	g.announce()
 	return nil

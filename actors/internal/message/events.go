@@ -43,8 +43,9 @@ type Block[K comparable, T any] struct {
 	Metadata []machine.Metadata
 	Keys     [BlockSize]K
 	Values   [BlockSize]T
-	Hashes   [BlockSize]uint32
-	Headers  [BlockSize]view.Header
+	// Tags has each key's hash, until the shard looks it up, and then its ID.
+	Tags    [BlockSize]uint32
+	Headers [BlockSize]view.Header
 }
 
 // Batch is the events that ingress has for one shard. Ingress goes on adding to
@@ -139,6 +140,15 @@ func (b *Block[K, T]) Describe() *machine.Metadata {
 	}
 	b.Metadata = b.Metadata[:BlockSize]
 	return &b.Metadata[b.Len-1]
+}
+
+// Reset empties the block.
+func (b *Block[K, T]) Reset() {
+	if b.Bytes > 0 { // no estimate would count what stale events point to
+		clear(b.Values[:b.Len])
+	}
+	clear(b.Metadata[:min(b.Len, len(b.Metadata))])
+	b.Len, b.Bytes, b.Metadata = 0, 0, b.Metadata[:0]
 }
 
 // MetadataAt returns the metadata of the event at index i.

@@ -8,17 +8,18 @@ import (
 )
 
 const (
-	// More mail makes fewer messages, and less stays in the processor's cache. It is full at
-	// cachedPerKey events for each key while those fit in cachedMail bytes, and beyond that at
-	// mailPerKey or maxMailBytes. It always has room for minMail events.
-	minMail, cachedPerKey, mailPerKey = 16384, 64, 16
-	cachedMail, maxMailBytes          = 4 << 20, 64 << 20
+	// More mail makes fewer messages, but takes memory. It is full at amplePerKey events for
+	// each key while those fit in ampleMail bytes, and beyond that at mailPerKey or maxMailBytes.
+	// It always has room for minMail events.
+	minMail, amplePerKey, mailPerKey = 16384, 128, 16
+	ampleMail, maxMailBytes          = 6 << 20, 64 << 20
 	// budgetedMail replaces those under a memory budget.
 	budgetedMail = 4096
 	// A shard whose events are more than calmGap nanoseconds apart has time to spare. It
 	// delivers at calmPerKey events for each key, so that less is left to do when windows are due.
-	// But if it finds backlog events in one batch, it is its own work that has kept them apart.
-	calmGap, calmPerKey, backlog = 1000, 2, 8192
+	calmGap, calmPerKey = 1000, 2
+	// backlog is the size of a batch that shows the shard to be behind, however long since its last delivery.
+	backlog = 8192
 	// maxLinger bounds how long a flood holds back events that may fire a pane.
 	maxLinger = int64(100 * time.Millisecond)
 )
@@ -27,6 +28,7 @@ const (
 type mail[K comparable, T any] struct {
 	addresses
 	blocks []*message.Block[K, T]
+	bins   bins[K, T]
 	// described is true if some block has metadata.
 	described bool
 	// behind is true if the shard has found a backlog since the last delivery.
@@ -49,8 +51,9 @@ func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
 		s.cover(&batch.Acks[i])
 		s.env.Out.Ack(batch.Acks[i])
 	}
-	for _, block := range batch.Blocks {
-		if s.mailIsFull() {
+	for i, block := range batch.Blocks {
+		// A small rest of the batch goes in too, or it would soon be delivered by itself.
+		if s.mailIsFull() && (s.budget != nil || len(batch.Blocks)-i >= len(s.mail.blocks)/2) {
 			s.deliverBefore(&block.Headers[0])
 			s.report(view.MaxTime)
 		}
@@ -76,8 +79,7 @@ func (s *Shard[K, T, R]) mailIsFull() bool {
 		return m.events >= budgetedMail || m.bytes >= s.config.MailBytes
 	}
 	keys, size := s.keys.table.count, s.config.EventBytes
-	cached := cachedMail/size - message.BlockSize // the last block must fit too
-	return len(m.ids) >= max(minMail, min(cachedPerKey*keys, cached), min(mailPerKey*keys, maxMailBytes/size))
+	return len(m.blocks)*message.BlockSize >= max(minMail, min(amplePerKey*keys, ampleMail/size), min(mailPerKey*keys, maxMailBytes/size))
 }
 
 // isCalm reports whether the mail is worth delivering, and came slowly enough for there to be time for that.
@@ -98,12 +100,12 @@ func (s *Shard[K, T, R]) address(block *message.Block[K, T]) {
 	if m.events == 0 {
 		m.due, m.beganAt = s.env.Plan.Rules.QuietUntil(block.Headers[0].Watermark), s.latest.Clock
 	}
-	ids, keys, hashes := m.extend(block.Len), block.Keys[:block.Len], block.Hashes[:block.Len]
-	table.prefetch(hashes)
-	for i := table.lookUp(keys, hashes, ids); i < len(ids); i += table.lookUp(keys[i:], hashes[i:], ids[i:]) {
-		s.admitKey(keys[i], hashes[i])
+	keys, tags := block.Keys[:block.Len], block.Tags[:block.Len]
+	table.prefetch(tags)
+	for i := table.lookUp(keys, tags); i < len(tags); i += table.lookUp(keys[i:], tags[i:]) {
+		s.admitKey(keys[i], tags[i])
 	}
-	m.count(ids, len(s.keys.entries))
+	m.count(tags, len(s.keys.entries))
 	m.blocks, m.bytes = append(m.blocks, block), m.bytes+block.Bytes
 	if len(block.Metadata) > 0 {
 		m.described = true

@@ -49,7 +49,7 @@ func (s *Shard[K, T, R]) deliverMail() {
 	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
 	clear(m.blocks)
 	m.blocks, m.described, m.behind, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, false, 0, view.MaxTime, s.latest.Clock
-	m.reset()
+	m.keys, m.events = m.keys[:0], 0
 }
 
 // allowOverdraft lets a shard that answers callers go on while the sink is stalled, until it has
@@ -78,24 +78,28 @@ func (s *Shard[K, T, R]) deliverBlocks(id uint32) {
 }
 
 func (s *Shard[K, T, R]) deliverSorted() {
-	m, events := &s.mail, s.delivery.Events
-	var headers []view.Header
-	// Mail that fits in the processor's cache is sorted whole, and the rest a few keys at a time.
-	whole := m.events*s.config.EventBytes <= cachedMail
-	if m.place(); whole {
-		headers = s.scatter()
+	m := &s.mail
+	if m.place(); m.events*s.config.EventBytes <= sortedBytes {
+		s.deliverBin(bin[K, T]{m.keys, m.blocks})
 	} else {
-		m.sort()
+		for _, b := range m.bins.split(m.blocks, &m.addresses, s.config.EventBytes) {
+			s.deliverBin(b)
+		}
+		m.bins.release(m.blocks, s.budget != nil)
 	}
-	for keys, start, base := m.keys, uint32(0), uint32(0); len(keys) > 0 && s.env.Running(); {
+	s.emptyDelivery()
+}
+
+func (s *Shard[K, T, R]) deliverBin(b bin[K, T]) {
+	m, events := &s.mail, s.delivery.Events
+	base := m.counts[b.keys[0]]
+	headers := s.scatter(b.blocks, base)
+	for keys, start := b.keys, base; len(keys) > 0 && s.env.Running(); {
 		n := 1
 		for n < min(len(keys), groupKeys) && m.counts[keys[n]]-start <= groupEvents {
 			n++
 		}
 		end := m.counts[keys[n-1]]
-		if !whole {
-			headers, base = s.gather(m.sorted[start:end]), start
-		}
 		for i := 0; i < n && n > 1; i++ {
 			s.warm(keys[i])
 		}
@@ -106,7 +110,6 @@ func (s *Shard[K, T, R]) deliverSorted() {
 		}
 		keys, start = keys[n:], end
 	}
-	s.emptyDelivery()
 }
 
 func (s *Shard[K, T, R]) emptyDelivery() {

@@ -12,7 +12,7 @@ import (
 func (s *Shard[K, T, R]) room(n int) ([]view.Header, []T) {
 	events := s.delivery.Events
 	if n > cap(events.Headers) {
-		events.Headers, events.Values = make([]view.Header, n+n/2), make([]T, n+n/2)
+		events.Headers, events.Values = make([]view.Header, n+n/8), make([]T, n+n/8)
 	}
 	events.Values, events.Metadata, events.Next = events.Values[:n], events.Metadata[:0], 0
 	return events.Headers[:n], events.Values
@@ -27,45 +27,39 @@ func (s *Shard[K, T, R]) roomForMetadata(n int) []machine.Metadata {
 	return events.Metadata
 }
 
-// scatter copies all events into the delivery, by key. It reads the blocks in
-// order, which is the fastest way to fetch them from the sender's cache.
-func (s *Shard[K, T, R]) scatter() []view.Header {
-	m := &s.mail
-	headers, values := s.room(m.events)
+// scatter copies some blocks' events into the delivery, by key. base is the place of the first among
+// the mail's. It reads the blocks in order, which is the fastest way to fetch them from the sender's cache.
+func (s *Shard[K, T, R]) scatter(blocks []*message.Block[K, T], base uint32) []view.Header {
+	events := 0
+	for _, block := range blocks {
+		events += block.Len
+	}
+	headers, values := s.room(events)
 	// Writes to scattered places wait for memory one after another. Clearing brings it into the cache in one sweep.
 	clear(headers)
 	clear(values)
-	counts := m.counts
-	metadata := s.roomForMetadata(m.events)
-	for b, block := range m.blocks {
-		ids := m.ids[b*message.BlockSize:][:block.Len]
-		if m.described {
-			for i, id := range ids {
-				at := counts[id]
-				counts[id], headers[at], values[at], metadata[at] = at+1, block.Headers[i], block.Values[i], block.MetadataAt(i)
-			}
+	counts, metadata := s.mail.counts, s.roomForMetadata(events)
+	for _, block := range blocks {
+		if len(metadata) == 0 {
+			scatterPlain(block, counts, base, headers, values)
 			continue
 		}
-		for i, id := range ids {
-			at := counts[id]
-			counts[id], headers[at], values[at] = at+1, block.Headers[i%message.BlockSize], block.Values[i%message.BlockSize]
+		for i, id := range block.Tags[:block.Len] {
+			at := counts[id] - base
+			counts[id]++
+			headers[at], values[at], metadata[at] = block.Headers[i], block.Values[i], block.MetadataAt(i)
 		}
 	}
 	return headers
 }
 
-// gather copies some events out of their blocks into the delivery. No read waits
-// for another, so their cache misses overlap.
-func (s *Shard[K, T, R]) gather(refs []uint32) []view.Header {
-	blocks := s.mail.blocks
-	headers, values := s.room(len(refs))
-	for i, ref := range refs {
-		block := blocks[ref/message.BlockSize]
-		headers[i], values[i] = block.Headers[ref%message.BlockSize], block.Values[ref%message.BlockSize]
+// scatterPlain is the usual case, in a function of its own so that its variables fit in registers.
+func scatterPlain[K comparable, T any](block *message.Block[K, T], counts []uint32, base uint32, headers []view.Header, values []T) {
+	values = values[:len(headers)]
+	for i, id := range block.Tags[:block.Len] {
+		at := counts[id]
+		counts[id] = at + 1
+		headers[at-base] = block.Headers[i]
+		values[at-base] = block.Values[i]
 	}
-	metadata := s.roomForMetadata(len(refs))
-	for i := range metadata {
-		metadata[i] = blocks[refs[i]/message.BlockSize].MetadataAt(int(refs[i] % message.BlockSize))
-	}
-	return headers
 }

@@ -38,10 +38,10 @@ func (t *table[K]) prefetch(hashes []uint32) {
 	t.touched = sum
 }
 
-// lookUp writes the IDs of keys, up to the first that has none, and returns how many.
-func (t *table[K]) lookUp(keys []K, hashes, ids []uint32) int {
+// lookUp replaces the hashes of keys with their IDs, up to the first that has none, and returns how many.
+func (t *table[K]) lookUp(keys []K, hashes []uint32) int {
 	slots, mask := t.slots, uint32(len(t.slots)-1)
-	keys, ids = keys[:len(hashes)], ids[:len(hashes)]
+	keys = keys[:len(hashes)]
 	for i, hash := range hashes {
 		for at := hash; ; at++ {
 			s := &slots[at&mask]
@@ -49,7 +49,7 @@ func (t *table[K]) lookUp(keys []K, hashes, ids []uint32) int {
 				return i
 			}
 			if s.hash == hash && s.key == keys[i] {
-				ids[i] = s.ref - 1
+				hashes[i] = s.ref - 1
 				break
 			}
 		}
@@ -58,9 +58,9 @@ func (t *table[K]) lookUp(keys []K, hashes, ids []uint32) int {
 }
 
 func (t *table[K]) find(key K, hash uint32) (id uint32, ok bool) {
-	var ids [1]uint32
-	n := t.lookUp([]K{key}, []uint32{hash}, ids[:])
-	return ids[0], n == 1
+	tags := []uint32{hash}
+	n := t.lookUp([]K{key}, tags)
+	return tags[0], n == 1
 }
 
 func (t *table[K]) add(key K, hash, id uint32) {
