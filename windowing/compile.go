@@ -171,7 +171,7 @@ func reduce[K comparable, T, A, R any](c *compiler[K, T, R], r machine.Reducer[T
 }
 
 // trail has a plan aggregate trailing windows of some lengths.
-func trail[K comparable, T, A, R, Out any](c *compiler[K, T, Out], r machine.Reducer[T, A, R], lengths []int64, pack func([]R) Out) {
+func trail[K comparable, T, A, R, Out any](c *compiler[K, T, Out], r machine.Reducer[T, A, R], lengths []int64, pack func([]Out, []R)) {
 	p := c.plan
 	c.keep(true)
 	p.Identity["function"] = "aggregate"

@@ -131,7 +131,7 @@ func Aggregate[K comparable, T, A, R any](spec Spec[K, T], agg Aggregator[T, A, 
 			return
 		}
 		if p.Rules.Kind == machine.Trailing {
-			trail(c, r, []int64{p.Rules.Length}, func(results []R) (only R) { only, results[0] = results[0], only; return only })
+			trail(c, r, []int64{p.Rules.Length}, func(values, results []R) { copy(values, results); clear(results) })
 			return
 		}
 		reduce(c, r, p.Rules.NeedsEvents())
@@ -162,6 +162,6 @@ func Horizons[K comparable, T, A, R any](spec Spec[K, T], agg Aggregator[T, A, R
 	}
 	return newOp(spec, func(c *compiler[K, T, []R]) {
 		checkHorizons(&c.problems, &c.plan.Rules, nanos)
-		trail(c, agg.reducer(&c.problems), nanos, func(results []R) []R { return results })
+		trail(c, agg.reducer(&c.problems), nanos, machine.Lists[R]())
 	})
 }

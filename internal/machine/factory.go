@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/footprint"
 	"github.com/oriel-stream/oriel/internal/paged"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
@@ -186,7 +187,7 @@ func NewEventFactory[T, R any](rules Rules, storage Storage[T]) Factory[T, R] {
 
 func newEventFactory[T, R any](rules Rules, storage Storage[T]) eventFactory[T, R] {
 	f := eventFactory[T, R]{shared: newShared(rules, storage.Pager)}
-	f.pool.Options = paged.Options[T]{Codec: storage.Codec, Pager: storage.Pager, Measure: storage.Measure}
+	f.pool.Options = paged.Options[T]{Codec: storage.Codec, Pager: storage.Pager, Measure: storage.Measure, Flat: footprint.Flat[T]()}
 	f.shared.gapOf = storage.Gap
 	return f
 }

@@ -1,8 +1,10 @@
 package machine
 
 import (
+	"slices"
 	"unsafe"
 
+	"github.com/oriel-stream/oriel/internal/footprint"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
@@ -11,15 +13,17 @@ type horizonFactory[T, A, R, Out any] struct {
 	eventFactory[T, Out]
 	reducer Reducer[T, A, R]
 	lengths []int64
-	pack    func([]R) Out
-	// room is where results go, after those that are used. One allocation serves many answers.
+	pack    func(values []Out, results []R)
+	// room is where the next results go. One allocation serves many answers.
 	room []R
-	used int
+	// pivots is what a series needs to undo itself, and singly how many events it then leaves alone.
+	pivots []view.Pos
+	singly int
 }
 
 // NewHorizonFactory returns the factory of machines that aggregate trailing windows
-// of some lengths. pack makes a value of their results, and may keep the slice.
-func NewHorizonFactory[T, A, R, Out any](rules Rules, storage Storage[T], reducer Reducer[T, A, R], lengths []int64, pack func([]R) Out) Factory[T, Out] {
+// of some lengths. pack makes a value of each event's results, one for each length, and may keep their slice.
+func NewHorizonFactory[T, A, R, Out any](rules Rules, storage Storage[T], reducer Reducer[T, A, R], lengths []int64, pack func([]Out, []R)) Factory[T, Out] {
 	return &horizonFactory[T, A, R, Out]{eventFactory: newEventFactory[T, Out](rules, storage), reducer: reducer, lengths: lengths, pack: pack}
 }
 
@@ -36,20 +40,20 @@ func (f *horizonFactory[T, A, R, Out]) New() Machine {
 }
 
 func (f *horizonFactory[T, A, R, Out]) Reduce(m *Machine, p *Pane, value *Out) bool {
-	results := f.roomForResults()
+	results := f.roomForResults(1)
 	m.store.(*horizonStore[T, A, R]).answer(p, f.lengths, results)
-	*value = f.pack(results)
+	f.pack(unsafe.Slice(value, 1), results)
 	return true
 }
 
-func (f *horizonFactory[T, A, R, Out]) roomForResults() []R {
+func (f *horizonFactory[T, A, R, Out]) roomForResults(answers int) (results []R) {
 	const answersPerAllocation = 32
-	n := len(f.lengths)
-	if f.used == len(f.room) {
-		f.room, f.used = make([]R, answersPerAllocation*n), 0
+	n := answers * len(f.lengths)
+	if len(f.room) < n {
+		f.room = make([]R, max(n, answersPerAllocation*len(f.lengths)))
 	}
-	f.used += n
-	return f.room[f.used-n : f.used : f.used]
+	results, f.room = f.room[:n:n], f.room[n:]
+	return results
 }
 
 func (f *horizonFactory[T, A, R, Out]) Blame(m *Machine) (view.Entry[T], bool) {
@@ -68,4 +72,20 @@ func (f *horizonFactory[T, A, R, Out]) Usage() Usage {
 	usage := f.eventFactory.Usage()
 	usage.Bytes, usage.Accumulators = usage.Bytes+f.shared.accumulators*int64(unsafe.Sizeof(frontEvent[A]{})), f.shared.accumulators
 	return usage
+}
+
+// Lists returns the pack that makes a list of each event's results. The lists share memory
+// only if they point to nothing, so that one which is kept does not keep much else alive.
+func Lists[R any]() func(values [][]R, results []R) {
+	share := footprint.Flat[R]()
+	return func(values [][]R, results []R) {
+		width := len(results) / len(values)
+		for i := range values {
+			list := results[:width:width]
+			if values[i], results = list, results[width:]; !share {
+				values[i] = slices.Clone(list)
+				clear(list)
+			}
+		}
+	}
 }

@@ -85,7 +85,7 @@ func (m *Machine) addRoutineWithOptional(run *Run) {
 			for i := first; i < run.Next; i++ {
 				e := &run.Headers[i]
 				m.passed = e.TS - r.MaxLag
-				o.watermark, o.cause = max(o.watermark, m.passed), view.Pos{TS: e.Watermark, Seq: e.Seq}
+				o.watermark, o.cause = max(o.watermark, m.passed), e.Stamp()
 			}
 		}()
 	}

@@ -19,7 +19,7 @@ type persistentSchedule interface {
 type persistentStore interface {
 	encode(w *wire.Writer, pages []uint64) []uint64
 	decode(r *wire.Reader)
-	sample(visit Sampler) (room int)
+	sample(sampler Sampler) (room int)
 	spill()
 	close()
 }
@@ -92,10 +92,12 @@ func (m *Machine) Spill(changed bool) {
 }
 
 // Sampler is given a pointer to an accumulator, and how many of the key's it stands for.
-type Sampler func(accumulator any, count int)
+type Sampler interface {
+	Visit(accumulator any, count int)
+}
 
 // Sample shows some of the key's accumulators, and returns how many it has room for in memory.
-func (m *Machine) Sample(visit Sampler) (room int) { return m.store.sample(visit) }
+func (m *Machine) Sample(sampler Sampler) (room int) { return m.store.sample(sampler) }
 
 // Close takes the machine out of its factory's usage. Its saved pages stay.
 func (m *Machine) Close() {

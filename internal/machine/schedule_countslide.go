@@ -41,7 +41,7 @@ func (c *countSlideSchedule) add(m *Machine, run *Run, i int, _ *Facts) Verdict 
 		c.closer = c.before(c.closer)
 	}
 	if c.closer.TS <= e.Watermark {
-		m.reached = view.Pos{TS: e.Watermark, Seq: e.Seq}
+		m.reached = e.Stamp()
 	}
 	return verdict
 }

@@ -79,7 +79,7 @@ func (s *intervalSchedule[T]) add(m *Machine, run *Run, i int, _ *Facts) Verdict
 	}
 	side := store.side(event)
 	rules := &s.sides[side]
-	s.newest, s.side, s.partner, m.reached = e.Pos, side, view.Pos{TS: e.TS + rules.from}, view.Pos{TS: e.Watermark, Seq: e.Seq}
+	s.newest, s.side, s.partner, m.reached = e.Pos, side, view.Pos{TS: e.TS + rules.from}, e.Stamp()
 	s.own, s.others, store.located = store.insert(side, e.Pos, event), store.sides[1-side].From(s.partner), true
 	s.known = s.known && !rules.outer && e.TS >= s.oldest.TS && e.TS+rules.keeps >= s.expiry.due
 	s.passUnlessPaired()

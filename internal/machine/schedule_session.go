@@ -98,7 +98,7 @@ func (c *sessionSchedule) add(m *Machine, run *Run, i int, facts *Facts) Verdict
 		c.nextFiring = end
 	}
 	if r.MaxSession > 0 && c.cutOrEnd(r) <= e.Watermark {
-		m.reached = view.Pos{TS: e.Watermark, Seq: e.Seq}
+		m.reached = e.Stamp()
 	}
 	if state != nil {
 		c.sessions.visit(m, end, state, e, facts.Clock)

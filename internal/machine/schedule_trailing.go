@@ -30,25 +30,51 @@ func (r *Rules) oldestNeeded(watermark int64) int64 {
 	return view.Plus(watermark, 1-r.Lateness-r.Length)
 }
 
+// lateForTrailing reports whether an event at a time is late.
+func (r *Rules) lateForTrailing(ts, watermark int64) bool { return ts+r.Lateness < watermark }
+
+// trailingExpiry returns the watermark from which no trailing window can hold an event at a time.
+func (r *Rules) trailingExpiry(ts int64) int64 { return ts + r.Length + r.Lateness }
+
 func (t *trailingSchedule) tracked() *timeWindows { return nil }
 
 func (t *trailingSchedule) warm() int64 { return t.greatest }
 
 // addRoutine takes one event at most, since each has a pane.
 func (t *trailingSchedule) addRoutine(m *Machine, run *Run) {
-	i := run.Next
-	if m.optional != nil || m.shared.needsOptional || !run.Pending() || run.ExtraAt(i) != &noExtra || t.due(m) <= run.Headers[i].Watermark {
-		return
+	if i := run.Next; t.countRoutine(m, run, 1) == 1 && t.add(m, run, i, nil) == Stored {
+		run.Next, m.passed = i+1, view.Plus(t.greatest, -m.shared.MaxLag)
 	}
-	if t.add(m, run, i, nil) == Stored {
-		run.Next, m.passed = i+1, view.Plus(run.Headers[i].TS, -m.shared.MaxLag)
+}
+
+// countRoutine returns how many of the run's next events, up to a limit, are in order,
+// are not late, carry nothing extra, and come before the key would expire.
+func (t *trailingSchedule) countRoutine(m *Machine, run *Run, limit int) int {
+	r, i, greatest, due := m.shared, run.Next, t.greatest, t.due(m)
+	if m.optional != nil || r.needsOptional {
+		return 0
 	}
+	for end := min(i+limit, len(run.Headers)); i < end; i++ {
+		e := &run.Headers[i]
+		if e.TS < greatest || r.lateForTrailing(e.TS, e.Watermark) || due <= e.Watermark || run.ExtraAt(i) != &noExtra {
+			break
+		}
+		greatest, due = e.TS, r.trailingExpiry(e.TS)
+	}
+	return i - run.Next
+}
+
+// takeRoutine moves past the panes of routine events that the store has, given the last of them.
+func (t *trailingSchedule) takeRoutine(m *Machine, last *view.Header) {
+	t.oldest, m.passed = m.shared.oldestNeeded(last.Watermark), view.Plus(last.TS, -m.shared.MaxLag)
+	t.note(m, last, &noExtra)
+	m.evict(t.floor())
 }
 
 func (t *trailingSchedule) add(m *Machine, run *Run, i int, _ *Facts) Verdict {
 	r, e, extra := m.shared, &run.Headers[i], run.ExtraAt(i)
 	ts := t.judgedAt(e, extra)
-	if ts+r.Lateness < e.Watermark {
+	if r.lateForTrailing(ts, e.Watermark) {
 		return Late
 	}
 	e.TS = ts
@@ -59,13 +85,18 @@ func (t *trailingSchedule) add(m *Machine, run *Run, i int, _ *Facts) Verdict {
 		}
 	}
 	t.pending, t.asked, t.repeat = view.Pos{TS: ts, Seq: e.Seq}, extra.Asked, false
-	t.wasGreatest, t.wasTrusted = t.greatest, t.trusted
-	t.greatest = max(t.greatest, ts)
-	if !extra.Untrusted || extra.Conditional && ts == max(t.trusted, e.Watermark) {
-		t.trusted = max(t.trusted, ts)
-	}
-	m.reached = view.Pos{TS: e.Watermark, Seq: e.Seq}
+	t.note(m, e, extra)
 	return Stored
+}
+
+// note moves the key's times on for an event that has been stored.
+func (t *trailingSchedule) note(m *Machine, e *view.Header, extra *Extra) {
+	t.wasGreatest, t.wasTrusted = t.greatest, t.trusted
+	t.greatest = max(t.greatest, e.TS)
+	if !extra.Untrusted || extra.Conditional && e.TS == max(t.trusted, e.Watermark) {
+		t.trusted = max(t.trusted, e.TS)
+	}
+	m.reached = e.Stamp()
 }
 
 // judgedAt returns an event's time, unless it is to be held to a quota. Then it is no
@@ -89,7 +120,7 @@ func (t *trailingSchedule) judgedAt(e *view.Header, extra *Extra) int64 {
 func (t *trailingSchedule) askAgain(m *Machine, e *view.Header, extra *Extra) {
 	ts := max(t.judgedAt(e, extra), view.Plus(e.Watermark, -m.shared.Lateness))
 	t.pending, t.asked, t.repeat = view.Pos{TS: ts, Seq: e.Seq}, true, true
-	m.reached = view.Pos{TS: e.Watermark, Seq: e.Seq}
+	m.reached = e.Stamp()
 }
 
 func (t *trailingSchedule) due(m *Machine) int64 {
@@ -99,7 +130,7 @@ func (t *trailingSchedule) due(m *Machine) int64 {
 	case t.greatest == view.MinTime:
 		return view.MaxTime
 	}
-	return t.greatest + m.shared.Length + m.shared.Lateness
+	return m.shared.trailingExpiry(t.greatest)
 }
 
 func (t *trailingSchedule) next(m *Machine, at *Moment, p *Pane) bool {

@@ -4,61 +4,55 @@ import "github.com/oriel-stream/oriel/internal/view"
 
 // Series is a [Factory] whose machines fire a pane at every event. There is then nothing for
 // [Machine.AddRoutine] to store in bulk, and going round Add, Next, Reduce and Commit for each
-// event costs as much as its answer. So the routine events take those steps in one loop.
+// event costs more than its answer. So the routine events take each of those steps together.
 //
-// The loop uses the schedule and the store that those steps do, and gives the same results to
-// the last bit. It leaves to them every event that is late, out of order, asked or otherwise special.
+// The store works out one answer as it does many, so the results are the same to the last bit.
 type Series[R any] interface {
-	// ReduceRoutine stores as many of the run's next events as are routine, up to a limit. After
-	// each it describes its pane in p, writes its value, and calls Publish. If user code panics,
-	// the event is stored and p is its pane, as if that had come from Next.
-	ReduceRoutine(m *Machine, run *Run, limit int, p *Pane, value *R, owner Publisher)
+	// ReduceRoutine stores as many of the run's next events as are routine and have room in
+	// values. It writes the value of each one's pane there, and commits them.
+	//
+	// If user code panics, none of that has happened. It then leaves those events to the
+	// single steps, in which a panic has one pane to blame.
+	ReduceRoutine(m *Machine, run *Run, values []R)
 }
 
-// Publisher takes the pane and the value that a [Series] has just written.
-type Publisher interface{ Publish() }
-
-func (f *horizonFactory[T, A, R, Out]) ReduceRoutine(m *Machine, run *Run, limit int, p *Pane, value *Out, owner Publisher) {
-	r, t, s := m.shared, m.schedule.(*trailingSchedule), m.store.(*horizonStore[T, A, R])
-	if m.optional != nil || r.needsOptional || r.AskedOnly {
-		return
-	}
-	first, values := run.Next, valuesOf[T](run)
-	end := t.routineEnd(m, run, first+min(limit, r.MaxKeyEvents-s.len()))
-	if end == first {
-		return
-	}
-	*p = Pane{emits: true}
-	p.Final, t.asked, t.repeat, s.adding.Seq = true, false, false, 0
-	for i := first; i < end; i++ {
-		e := &run.Headers[i]
-		run.Next = i + 1
-		s.append(e.Pos, run.Origin(i), &values[i])
-		t.pending, t.greatest, t.trusted, t.oldest = e.Pos, e.TS, e.TS, r.oldestNeeded(e.Watermark)
-		describeTrailing(r, p, e.Pos)
-		p.Stamp = view.Pos{TS: e.Watermark, Seq: e.Seq}
-		p.reached, m.reached = p.Stamp, p.Stamp
-
-		results := f.roomForResults()
-		s.answerLatest(f.lengths, results, false)
-		s.tendIndex()
-		*value = f.pack(results)
-		owner.Publish()
-	}
-	t.pending.Seq, m.passed = 0, view.Plus(t.greatest, -r.MaxLag)
-	m.evict(t.floor())
+// DescribeRoutine describes the pane of an event that a [Series] has taken.
+func (m *Machine) DescribeRoutine(e *view.Header, p *Pane) {
+	*p = Pane{}
+	describeTrailing(m.shared, p, e.Pos)
+	p.Stamp, p.Final = e.Stamp(), true
 }
 
-// routineEnd returns the index after the run's next events, up to a limit, that are in
-// order, are not late, carry nothing extra, and come before the key would expire.
-func (t *trailingSchedule) routineEnd(m *Machine, run *Run, limit int) int {
-	r, i, greatest, due := m.shared, run.Next, t.greatest, t.due(m)
-	for ; i < min(limit, len(run.Headers)); i++ {
-		e := &run.Headers[i]
-		if e.TS < greatest || e.TS+r.Lateness < e.Watermark || due <= e.Watermark || run.ExtraAt(i) != &noExtra {
-			break
+func (f *horizonFactory[T, A, R, Out]) ReduceRoutine(m *Machine, run *Run, values []Out) {
+	if f.singly > 0 {
+		f.singly--
+		return
+	}
+	t, s := m.schedule.(*trailingSchedule), m.store.(*horizonStore[T, A, R])
+	n := t.countRoutine(m, run, min(len(values), m.shared.MaxKeyEvents-s.len()))
+	if n == 0 {
+		return
+	}
+	n = s.append(run, run.Next, n)
+	f.pack(values[:n], f.answerOrUndo(s, n))
+	run.Next += n
+	t.takeRoutine(m, &run.Headers[run.Next-1])
+}
+
+// answerOrUndo returns the results of the store's last n events. On a panic it takes those out again.
+func (f *horizonFactory[T, A, R, Out]) answerOrUndo(s *horizonStore[T, A, R], n int) []R {
+	f.singly, f.pivots = n, s.appendPivots(f.pivots[:0])
+	defer func() {
+		if f.singly > 0 {
+			for range n {
+				s.retract(s.history.LastPos())
+			}
+			s.setPivots(f.pivots)
 		}
-		greatest, due = e.TS, e.TS+r.Length+r.Lateness
-	}
-	return i
+	}()
+	results := f.roomForResults(n)
+	s.answerLatest(n, f.lengths, results, false)
+	s.tendIndex()
+	f.singly = 0
+	return results
 }

@@ -84,76 +84,93 @@ func (w *slider[A]) warm() (sum int64) {
 	return sum
 }
 
-// slide returns the result of the window from a time on, which holds the pivot. If the
-// latest event is tentative, it stays out of the back, so that it can be taken out again.
-func (s *horizonStore[T, A, R]) slide(w *slider[A], from int64, latest *view.Entry[T], tentative bool) R {
-	if from < w.from {
-		s.rewindFront(w, from)
+// slide answers events for as long as their windows hold the pivot. A tentative
+// event stays out of the back, so that it can be taken out again.
+func (s *horizonStore[T, A, R]) slide(w *slider[A], l *latest[T, R]) {
+	if l.from() > w.pivot.TS {
+		return
 	}
-	if w.seen != s.added-1 {
-		s.catchUpBack(w)
+	if l.from() < w.from {
+		s.rewindFront(w, l)
 	}
-	// How many events leave is as good as random, so the first steps take no branch.
-	next := w.front[w.top : w.top+3]
-	top := w.top + oneIf(next[0].ts < from) + oneIf(next[1].ts < from) + oneIf(next[2].ts < from)
-	for w.front[top].ts < from {
-		top++
+	if w.seen != s.added-l.later()-1 {
+		s.catchUpBack(w, l)
 	}
-	w.top, w.from = top, from
-
-	var acc A
-	switch add := s.plainAdd(); {
-	case tentative:
-		acc = s.include(s.reducer.copyOf(w.back), latest)
-	case add != nil && s.reducer.Whole: // Add cannot leave such a back half changed
-		s.adding = latest.Pos
-		acc = add(w.back, latest.Value)
-		s.adding.Seq, w.back, w.seen = 0, acc, s.added
-	default:
-		w.seen = noBack
-		w.back = s.include(w.back, latest)
-		w.seen, acc = s.added, s.reducer.copyOf(w.back)
+	add, back := s.adder(), w.back
+	if l.tentative {
+		back = s.reducer.copyOf(back)
+	} else {
+		w.seen = noBack // until user code has run without a panic
 	}
-	return s.reducer.Result(s.reducer.Merge(acc, w.front[w.top].acc))
+	for ; l.next < len(l.page); l.next++ {
+		e := &l.page[l.next]
+		from := e.TS - l.reach
+		if from > w.pivot.TS {
+			break
+		}
+		// How many events leave is as good as random, so the first steps take no branch.
+		front, top := w.front, w.top
+		next := front[top : top+3]
+		top += oneIf(next[0].ts < from) + oneIf(next[1].ts < from) + oneIf(next[2].ts < from)
+		for front[top].ts < from {
+			top++
+		}
+		w.top, w.from = top, from
+		start := &front[top].acc
+		back = s.include(add, back, e)
+		acc := back
+		if !s.reducer.Whole {
+			acc = s.reducer.copyOf(acc)
+		}
+		l.answer(l.next, s.reducer.Result(s.reducer.Merge(acc, *start)))
+	}
+	if !l.tentative {
+		w.back, w.seen = back, s.added-l.later()-1
+	}
 }
 
-// flip takes a new pivot in the window from a time on, which has more than one event.
-// That is never the latest event, which may yet be taken out.
-func (s *horizonStore[T, A, R]) flip(w *slider[A], from int64) {
-	events := &s.history
-	first := events.SeekBack(from)
-	if size := events.Distance(first, events.Forward(first, frontShare*maxFront)); size > minFront+2 {
-		w.reset(events.PosAt(events.Forward(first, max(size/frontShare, minFront))), view.Beginning)
+// flip takes a new pivot in the next event's window, which has more than one event.
+// That is never the event itself, which may yet be taken out.
+func (s *horizonStore[T, A, R]) flip(w *slider[A], l *latest[T, R]) {
+	events, later := &s.history, l.later()
+	first := events.SeekBack(later, l.from())
+	size := events.Distance(first, events.Forward(first, frontShare*maxFront+later)) - later
+	inFront := size - 2
+	if inFront > minFront {
+		inFront = max(size/frontShare, minFront)
+		w.reset(events.PosAt(events.Forward(first, inFront)), view.Beginning)
 	} else { // the front takes all but two events, which leaves nothing to sum
-		pivot := events.FromEnd(2)
+		pivot := events.FromEnd(later + 2)
 		w.reset(pivot, pivot)
 		w.back = s.reducer.Zero()
-		w.seen = s.added - 2
+		w.seen = s.added - later - 2
 	}
-	s.buildFront(w, from, first)
+	s.buildFront(w, l.from(), first, inFront)
 }
 
-// rewindFront makes the front reach back to a time. It is needed after a restore or a
-// panic, and when a window begins before that of an event which was declined.
-func (s *horizonStore[T, A, R]) rewindFront(w *slider[A], from int64) {
-	switch start := (view.Pos{TS: from}); {
-	case w.start <= from:
+// rewindFront makes the front reach back to the next event's window. It is needed after a
+// restore or a panic, and when a window begins before that of an event which was declined.
+func (s *horizonStore[T, A, R]) rewindFront(w *slider[A], l *latest[T, R]) {
+	switch start := (view.Pos{TS: l.from()}); {
+	case w.start <= start.TS:
 		w.top = 0
 	case s.placeInto(start, maxFront).Less(w.pivot): // no front holds so many
-		s.flip(w, from)
+		s.flip(w, l)
 	default:
-		s.buildFront(w, from, s.history.Seek(start))
+		first := s.history.Seek(start)
+		s.buildFront(w, start.TS, first, s.history.Distance(first, s.history.Seek(w.pivot)))
 	}
 }
 
-// buildFront stacks the events from a time up to the pivot. first is the first of them.
-func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.Cursor) {
+// buildFront stacks the events from a time up to the pivot, given the first of them and their number.
+func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.Cursor, n int) {
 	events := &s.history
 	w.start, w.from = view.MaxTime, view.MaxTime // until user code has run without a panic
 	var room [maxFront/paged.PageSize + 2][]view.Entry[T]
-	pages, n, walk := room[:0], 0, events.Onward(first, w.pivot)
-	for entries := events.Next(&walk); len(entries) > 0; entries = events.Next(&walk) {
-		pages, n = append(pages, entries), n+len(entries)
+	pages, walk := room[:0], events.Onward(first, view.Ending)
+	for left := n; left > 0; left -= len(pages[len(pages)-1]) {
+		entries := events.Next(&walk)
+		pages = append(pages, entries[:min(left, len(entries))])
 	}
 	front, padding := slices.Grow(w.front[:0], n+3)[:n+3], frontEvent[A]{ts: view.MaxTime}
 	front[n], front[n+1], front[n+2] = frontEvent[A]{w.pivot.TS, s.reducer.Zero()}, padding, padding
@@ -168,37 +185,35 @@ func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.
 
 // stack fills the start of a front with some events, given the entry that follows theirs.
 func (s *horizonStore[T, A, R]) stack(front []frontEvent[A], events []view.Entry[T]) {
-	add, acc := s.plainAdd(), front[len(events)].acc
-	if add == nil || !s.reducer.Whole {
-		for i := len(events) - 1; i >= 0; i-- {
-			front[i] = frontEvent[A]{events[i].TS, s.include(s.reducer.copyOf(front[i+1].acc), &events[i])}
-		}
-		return
-	}
+	add, acc := s.adder(), front[len(events)].acc
 	for i := len(events) - 1; i >= 0; i-- {
-		s.adding = events[i].Pos
-		acc = add(acc, events[i].Value)
-		front[i].ts, front[i].acc = events[i].TS, acc
+		if !s.reducer.Whole {
+			acc = s.reducer.copyOf(acc)
+		}
+		to := &front[i]
+		to.ts = events[i].TS
+		acc = s.include(add, acc, &events[i])
+		to.acc = acc
 	}
-	s.adding.Seq = 0
 }
 
-// catchUpBack makes the back hold all events from the pivot on but the latest.
-func (s *horizonStore[T, A, R]) catchUpBack(w *slider[A]) {
-	events := &s.history
-	if w.seen == noBack || w.seen == s.added { // it has the latest already if the pane is being tried again
+// catchUpBack makes the back hold the events from the pivot up to, but not including, the next one.
+func (s *horizonStore[T, A, R]) catchUpBack(w *slider[A], l *latest[T, R]) {
+	events, later := &s.history, l.later()
+	earlier := s.added - later - 1
+	if w.seen == noBack || w.seen > earlier { // it has the event already if the pane is being tried again
 		if w.summedTo == view.Beginning {
-			w.summedTo = events.FromEnd(2).After()
+			w.summedTo = events.FromEnd(later + 2).After()
 		}
 		w.back = s.sum(span{w.pivot, w.summedTo})
 		w.seen = s.added - events.Distance(events.Seek(w.summedTo), events.End())
 	}
-	unseen, recent := s.added-w.seen, events.Recent()
+	unseen := earlier - w.seen
 	w.seen = noBack
-	if unseen <= len(recent) {
-		w.back = s.foldEntries(w.back, recent[len(recent)-unseen:len(recent)-1])
+	if unseen <= l.next {
+		w.back = s.foldEntries(w.back, l.page[l.next-unseen:l.next])
 	} else {
-		w.back = s.fold(w.back, span{events.FromEnd(unseen), events.LastPos()})
+		w.back = s.fold(w.back, span{events.FromEnd(later + 1 + unseen), l.page[l.next].Pos})
 	}
-	w.seen = s.added - 1
+	w.seen = earlier
 }

@@ -28,42 +28,38 @@ func (f *folder[T, A, R]) fold(acc A, part span) A {
 	return acc
 }
 
-// plainAdd returns the reducer's Add if include would only call that, or else nil. Hot loops call it themselves.
-func (f *folder[T, A, R]) plainAdd() func(A, T) A {
-	if f.poisoned != nil {
-		return nil
-	}
-	return f.reducer.Add
-}
-
 func (f *folder[T, A, R]) foldEntries(acc A, entries []view.Entry[T]) A {
-	add := f.plainAdd()
-	if add == nil {
-		for i := range entries {
-			acc = f.include(acc, &entries[i])
-		}
-		return acc
-	}
+	add := f.adder()
 	for i := range entries {
-		f.adding = entries[i].Pos
-		acc = add(acc, entries[i].Value)
+		acc = f.include(add, acc, &entries[i])
 	}
+	return acc
+}
+
+// include adds one event to acc, with what adder returned.
+func (f *folder[T, A, R]) include(add func(A, T) A, acc A, e *view.Entry[T]) A {
+	f.adding = e.Pos
+	acc = add(acc, e.Value)
 	f.adding.Seq = 0
 	return acc
 }
 
-// include adds one event to acc, unless it is poisoned.
-func (f *folder[T, A, R]) include(acc A, e *view.Entry[T]) A {
-	f.adding = e.Pos
-	switch {
-	case f.poisoned != nil && f.poisoned[e.Pos]:
-	case f.reducer.Add != nil:
-		acc = f.reducer.Add(acc, e.Value)
-	default:
-		acc = f.reducer.AddOrdered(acc, e.Value, e.Pos)
+// adder returns the function for include. A loop asks once, so that most events cost only the call to Add.
+func (f *folder[T, A, R]) adder() func(A, T) A {
+	if f.poisoned == nil && f.reducer.Add != nil {
+		return f.reducer.Add
 	}
-	f.adding.Seq = 0
-	return acc
+	return f.addUnlessPoisoned
+}
+
+func (f *folder[T, A, R]) addUnlessPoisoned(acc A, event T) A {
+	switch {
+	case f.poisoned[f.adding]:
+		return acc
+	case f.reducer.Add != nil:
+		return f.reducer.Add(acc, event)
+	}
+	return f.reducer.AddOrdered(acc, event, f.adding)
 }
 
 func (f *folder[T, A, R]) blame() (culprit view.Entry[T], ok bool) {

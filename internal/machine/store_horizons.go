@@ -2,15 +2,10 @@ package machine
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
 )
-
-// A window of up to fewEvents is cheaper to fold than to slide. A key starts to use
-// sliders only above someEvents, since they take memory that an answer must also load.
-const fewEvents, someEvents = 6, 16
 
 // horizonStore aggregates trailing windows of several lengths over one copy of the
 // events, and subtracts nothing. It has three ways to a window's accumulator:
@@ -42,7 +37,7 @@ func (s *horizonStore[T, A, R]) add(run *Run, i int, anchor int64) bool {
 	case s.history.Len() >= s.shared.MaxKeyEvents:
 		return false
 	case s.history.EndsBefore(at):
-		s.append(at, run.Origin(i), &valuesOf[T](run)[i])
+		s.append(run, i, 1)
 		return true
 	}
 	s.eventStore.add(run, i, anchor)
@@ -56,14 +51,22 @@ func (s *horizonStore[T, A, R]) add(run *Run, i int, anchor int64) bool {
 	return true
 }
 
-// append stores an event that is after all others.
-func (s *horizonStore[T, A, R]) append(at view.Pos, origin *view.Origin, value *T) {
-	s.history.Append(at, origin, value)
-	s.shared.events++
-	s.added++
-	if s.index != nil {
-		s.index.push(at)
+// append stores up to n events from index i on, which are in order and after all
+// others. It stops at the end of a page, and returns how many it stored.
+func (s *horizonStore[T, A, R]) append(run *Run, i, n int) int {
+	entries := s.history.Extend(n)
+	headers, values := run.Headers[i:][:len(entries)], valuesOf[T](run)[i:][:len(entries)]
+	for k := range entries {
+		e := &entries[k]
+		e.Pos, e.Origin = headers[k].Pos, run.Origin(i+k)
+		e.Value = values[k]
+		if s.history.Filled(e); s.index != nil {
+			s.index.push(e.Pos)
+		}
 	}
+	s.shared.events += int64(len(entries))
+	s.added += len(entries)
+	return len(entries)
 }
 
 // retract leaves the sliders alone, since they hold no event that a caller may yet decline.
@@ -83,7 +86,7 @@ func (s *horizonStore[T, A, R]) retract(at view.Pos) {
 func (s *horizonStore[T, A, R]) answer(p *Pane, lengths []int64, results []R) {
 	s.adding.Seq = 0
 	if p.action != peek && !p.Repeat && p.Arrival == s.history.LastPos().Seq {
-		s.answerLatest(lengths, results, p.Asked)
+		s.answerLatest(1, lengths, results, p.Asked)
 	} else {
 		for i, length := range lengths {
 			results[i] = s.reducer.Result(s.sum(span{view.Pos{TS: p.End - length + 1}, p.span.to}))
@@ -106,79 +109,21 @@ func (s *horizonStore[T, A, R]) tendIndex() {
 	}
 }
 
-// answerLatest is answer for the key's latest event, which is tentative if a caller may decline it.
-func (s *horizonStore[T, A, R]) answerLatest(lengths []int64, results []R, tentative bool) {
-	recent := s.history.Recent()
-	latest := &recent[len(recent)-1]
-	for i, length := range lengths {
-		from := latest.TS - length + 1
-		if i < len(s.sliders) && from <= s.sliders[i].pivot.TS {
-			results[i] = s.slide(&s.sliders[i], from, latest, tentative)
-		} else if few := s.fewSince(recent, from); few != nil {
-			results[i] = s.reducer.Result(s.foldEntries(s.reducer.Zero(), few))
-		} else {
-			results[i] = s.startSliding(i, len(lengths), from, tentative)
-		}
+// appendPivots appends what is saved of the sliders: two places for each.
+func (s *horizonStore[T, A, R]) appendPivots(places []view.Pos) []view.Pos {
+	for i := range s.sliders {
+		places = append(places, s.sliders[i].pivot, s.sliders[i].summedTo)
 	}
+	return places
 }
 
-// startSliding returns the result of the window from a time on, with a flip of slider i of n if that is worth it.
-func (s *horizonStore[T, A, R]) startSliding(i, n int, from int64, tentative bool) R {
-	if !s.worthSliding(from) {
-		return s.reducer.Result(s.sum(span{view.Pos{TS: from}, view.Ending}))
+// setPivots replaces the sliders with those that appendPivots described.
+func (s *horizonStore[T, A, R]) setPivots(places []view.Pos) {
+	s.sliders = make([]slider[A], len(places)/2)
+	for i := range s.sliders {
+		s.sliders[i].reset(places[2*i], places[2*i+1])
 	}
-	s.sliders = slices.Grow(s.sliders, max(n-len(s.sliders), 0))
-	for len(s.sliders) < n {
-		s.addSlider(view.Beginning, view.Beginning)
-	}
-	s.flip(&s.sliders[i], from)
-	recent := s.history.Recent()
-	return s.slide(&s.sliders[i], from, &recent[len(recent)-1], tentative)
-}
-
-// few returns the size up to which a window is folded.
-func (s *horizonStore[T, A, R]) few() int {
-	if len(s.sliders) == 0 {
-		return someEvents
-	}
-	return fewEvents
-}
-
-// fewSince returns the events from a time on if they are few and all among the recent ones, or else nil.
-func (s *horizonStore[T, A, R]) fewSince(recent []view.Entry[T], from int64) []view.Entry[T] {
-	first := len(recent) - 1
-	for first > 0 && recent[first-1].TS >= from {
-		if first--; len(recent)-first > s.few() {
-			return nil
-		}
-	}
-	if first == 0 && s.history.Paged() {
-		return nil
-	}
-	return recent[first:]
-}
-
-// worthSliding reports whether the window from a time on has more than a few events, and the last
-// of them arrived in the order of their times. If not, the next is likely to spoil a new front.
-func (s *horizonStore[T, A, R]) worthSliding(from int64) bool {
-	if s.history.FromEnd(s.few()+1).TS < from {
-		return false
-	}
-	later := s.history.LastPos().Seq
-	for n := 2; n <= fewEvents; n++ {
-		earlier := s.history.FromEnd(n).Seq
-		if earlier > later {
-			return false
-		}
-		later = earlier
-	}
-	return true
-}
-
-func (s *horizonStore[T, A, R]) addSlider(pivot, summedTo view.Pos) {
-	var w slider[A]
-	w.reset(pivot, summedTo)
-	s.sliders = append(s.sliders, w)
+	s.recount()
 }
 
 func (s *horizonStore[T, A, R]) recount() {
@@ -235,7 +180,7 @@ func (s *horizonStore[T, A, R]) warm() int64 {
 
 // sample picks the middle of the longest front. A back would misstate accumulators that
 // grow with their events, since it has two after a flip, or most of a large window.
-func (s *horizonStore[T, A, R]) sample(visit Sampler) (room int) {
+func (s *horizonStore[T, A, R]) sample(sampler Sampler) (room int) {
 	var longest []frontEvent[A]
 	for i := range s.sliders {
 		if front := s.sliders[i].front; len(front) > len(longest) {
@@ -245,7 +190,7 @@ func (s *horizonStore[T, A, R]) sample(visit Sampler) (room int) {
 	if longest == nil || s.reducer.Whole {
 		return 0
 	}
-	visit(&longest[(len(longest)-3)/2].acc, s.counted)
+	sampler.Visit(&longest[(len(longest)-3)/2].acc, s.counted)
 	return s.counted
 }
 
@@ -256,11 +201,8 @@ func (s *horizonStore[T, A, R]) close() {
 }
 
 func (s *horizonStore[T, A, R]) encode(w *wire.Writer, pages []uint64) []uint64 {
-	w.Count(2 * len(s.sliders))
-	for i := range s.sliders {
-		w.Pos(s.sliders[i].pivot)
-		w.Pos(s.sliders[i].summedTo)
-	}
+	var room [8]view.Pos
+	wire.PutList(w, s.appendPivots(room[:0]), w.Pos)
 	return s.folder.encode(w, pages)
 }
 
@@ -268,9 +210,8 @@ func (s *horizonStore[T, A, R]) decode(r *wire.Reader) {
 	places := wire.GetList(r, r.Pos)
 	r.Require(len(places)%2 == 0)
 	s.folder.decode(r)
-	for ; len(places) >= 2 && r.Err == nil; places = places[2:] {
-		pivot, summedTo := places[0], places[1]
-		r.Require(s.len() == 0 || !s.history.LastPos().Less(pivot) && !s.history.LastPos().After().Less(summedTo))
-		s.addSlider(pivot, summedTo)
+	for i := 0; i+1 < len(places) && s.len() > 0; i += 2 {
+		r.Require(!s.history.LastPos().Less(places[i]) && !s.history.LastPos().After().Less(places[i+1]))
 	}
+	s.setPivots(places)
 }

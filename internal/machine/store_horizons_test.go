@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/oriel-stream/oriel/api/codec"
+	"github.com/oriel-stream/oriel/internal/testing/pagetest"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
 )
@@ -21,27 +22,12 @@ type tally struct {
 // poisonous reports whether Add panics on an event, after it has changed the accumulator.
 func poisonous(id int64) bool { return id%997 == 0 }
 
-type memoryPager struct {
-	pages map[uint64][]byte
-	last  uint64
-}
-
-func (p *memoryPager) Save(data []byte) uint64 {
-	p.last++
-	p.pages[p.last] = slices.Clone(data)
-	return p.last
-}
-
-func (p *memoryPager) Load(id uint64) ([]byte, error) { return p.pages[id], nil }
-
-func (p *memoryPager) Free(id uint64) { delete(p.pages, id) }
-
 // trailedKey drives one machine as its owner would. An event is its arrival number.
 type trailedKey struct {
 	t       *testing.T
 	factory Factory[int64, []tally]
 	machine Machine
-	pager   memoryPager
+	pager   *pagetest.Pager
 	// calls counts the adds and merges.
 	calls int
 }
@@ -51,7 +37,7 @@ func newTrailedKey(t *testing.T, rules Rules, lengths ...int64) *trailedKey {
 	if err != nil {
 		t.Fatal(err)
 	}
-	k := &trailedKey{t: t, pager: memoryPager{pages: map[uint64][]byte{}}}
+	k := &trailedKey{t: t, pager: pagetest.New()}
 	merge := func(into, from *tally) *tally {
 		k.calls++
 		into.ids, into.sum = into.ids+from.ids, into.sum+from.sum
@@ -68,7 +54,7 @@ func newTrailedKey(t *testing.T, rules Rules, lengths ...int64) *trailedKey {
 		Result: func(acc *tally) (result tally) { result, *acc = *acc, tally{-1, -1}; return result },
 	}
 	rules.Kind, rules.Length = Trailing, slices.Max(lengths)
-	k.factory = NewHorizonFactory(rules, Storage[int64]{Pager: &k.pager, Codec: events}, reducer, lengths, slices.Clone[[]tally])
+	k.factory = NewHorizonFactory(rules, Storage[int64]{Pager: k.pager, Codec: events}, reducer, lengths, Lists[tally]())
 	k.machine = k.factory.New()
 	return k
 }
@@ -193,8 +179,8 @@ func TestHorizonsAgreeWithALoopAndWithARestoredKeyAtEverySize(t *testing.T) {
 		}
 		for _, k := range []*trailedKey{plain, restored} {
 			k.machine.Next(&Moment{Draining: true}, new(Pane))
-			if usage := k.factory.Usage(); usage.Events != 0 || usage.Accumulators != 0 || len(k.pager.pages) != 0 {
-				t.Errorf("seed %d: an expired key has left %+v and the pages %v", seed, usage, slices.Sorted(maps.Keys(k.pager.pages)))
+			if usage := k.factory.Usage(); usage.Events != 0 || usage.Accumulators != 0 || len(k.pager.Pages) != 0 {
+				t.Errorf("seed %d: an expired key has left %+v and the pages %v", seed, usage, slices.Sorted(maps.Keys(k.pager.Pages)))
 			}
 		}
 	}
@@ -245,6 +231,10 @@ func TestNoAnswerFoldsALargeWindowAtOnce(t *testing.T) {
 	}
 }
 
+type lastSample struct{ tally }
+
+func (s *lastSample) Visit(accumulator any, _ int) { s.tally = **accumulator.(**tally) }
+
 func TestTheSampleIsOfATypicalSize(t *testing.T) {
 	for _, size := range []int64{100, 5000} {
 		k := newTrailedKey(t, Rules{MaxKeyEvents: 1 << 30}, size)
@@ -254,8 +244,9 @@ func TestTheSampleIsOfATypicalSize(t *testing.T) {
 			if k.fire(Published); ts < 2*size {
 				continue
 			}
-			var events int64
-			if k.machine.Sample(func(acc any, _ int) { events = (*acc.(**tally)).ids % (1 << 20) }); events < 40 || events > maxFront/2 {
+			var sample lastSample
+			k.machine.Sample(&sample)
+			if events := sample.ids % (1 << 20); events < 40 || events > maxFront/2 {
 				t.Fatalf("in a window of %d, the sample at %d has %d events", size, ts, events)
 			}
 		}

@@ -208,16 +208,16 @@ func (s *sliceStore[T, A, R]) warm() int64 {
 
 // sample picks some of each kind, since accumulators may grow with their events: the
 // slices, the middle of the front, and the back.
-func (s *sliceStore[T, A, R]) sample(visit Sampler) (room int) {
+func (s *sliceStore[T, A, R]) sample(sampler Sampler) (room int) {
 	if s.factory.Whole {
 		return 0
 	}
-	room = s.slices.Sample(func(acc *A, count int) { visit(acc, count) })
+	room = s.slices.Sample(func(acc *A, count int) { sampler.Visit(acc, count) })
 	if t := s.stacks; t != nil {
 		room += cap(t.front)
-		visit(&t.back, 1)
+		sampler.Visit(&t.back, 1)
 		if n := len(t.front); n > 0 {
-			visit(&t.front[n/2].acc, n)
+			sampler.Visit(&t.front[n/2].acc, n)
 		}
 	}
 	return room

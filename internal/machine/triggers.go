@@ -72,7 +72,7 @@ func (t *timeWindows) visit(m *Machine, firing int64, p *paneState, e *view.Head
 	q := t.triggers
 	if trigger := p.trigger(&m.shared.Rules); trigger.Count > 0 && int64(p.unshown) >= trigger.Count {
 		q.fired.Push(firing)
-		m.reached = view.Pos{TS: e.Watermark, Seq: e.Seq}
+		m.reached = e.Stamp()
 	} else if trigger.timed() {
 		q.setAlarm(p, trigger.deadline(p.firstAt, p.lastAt))
 		if len(q.alarms) > 2*t.windows.Len()+16 { // a backfill drops windows long before their alarms

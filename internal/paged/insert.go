@@ -13,17 +13,19 @@ func (s *Sequence[V]) Insert(e *view.Entry[V]) {
 	s.Filled(room)
 }
 
-// Append adds an entry whose place is after all others. It builds the entry where it is to stay.
-func (s *Sequence[V]) Append(at view.Pos, origin *view.Origin, value *V) {
-	if len(s.tail) == cap(s.tail) {
-		s.reserve(1)
+// Extend adds as many of n entries as the last page has room for, and one at least. The caller
+// must give them places after all others, set their other fields, and call Filled with each.
+func (s *Sequence[V]) Extend(n int) []view.Entry[V] {
+	switch room := cap(s.tail) - len(s.tail); {
+	case room >= n:
+	case cap(s.tail) < PageSize && !s.pool.large():
+		s.reserve(4*n - 3) // more of the kind are likely to follow, and each move leaves a buffer behind
+	case cap(s.tail) < PageSize || room == 0:
+		s.reserve(n)
 	}
-	n := len(s.tail)
-	s.tail = s.tail[:n+1]
-	e := &s.tail[n]
-	e.Pos, e.Origin = at, origin
-	e.Value = *value
-	s.Filled(e)
+	from := len(s.tail)
+	s.tail = s.tail[:min(from+n, cap(s.tail))]
+	return s.tail[from:]
 }
 
 // Open adds an entry at a place that is not taken. The caller must set all its other
@@ -82,6 +84,9 @@ func (s *Sequence[V]) roomAt(p view.Pos) (entries *[]view.Entry[V], c view.Curso
 
 // Filled counts an entry that has been added, once all its fields are set.
 func (s *Sequence[V]) Filled(e *view.Entry[V]) {
+	if e.Origin != nil {
+		s.pool.Flat = false
+	}
 	if s.pool.Measure != nil {
 		s.pool.measured += s.pool.Measure(e)
 	}
@@ -95,7 +100,7 @@ func (s *Sequence[V]) reserve(n int) {
 	switch {
 	case dropped > 0 && dropped >= len(live)/4 && (dropped+room >= n || cap(s.tail) == PageSize):
 		copy(s.tail, live)
-		clear(s.tail[len(live):])
+		s.pool.wipe(s.tail[len(live):])
 		s.tail, s.head = s.tail[:len(live)], 0
 	case cap(s.tail) < PageSize:
 		s.resizeTail(min(len(live)+max(n, s.pool.growth(len(live))), PageSize))
@@ -122,7 +127,7 @@ func (s *Sequence[V]) splitTail(at, room int) {
 	}
 	p := s.pool.page()
 	p.entries, s.tail = s.tail[:at], append(s.pool.buffer(room), s.tail[at:]...)
-	clear(p.entries[at:cap(p.entries)])
+	s.pool.wipe(p.entries[at:cap(p.entries)])
 	s.earlier.pages.Push(p)
 	s.earlier.entries += at
 }
@@ -140,7 +145,7 @@ func (s *Sequence[V]) makeRoomIn(i int) {
 	default:
 		later := s.pool.page()
 		later.entries, p.entries = append(s.pool.buffer(PageSize), old[PageSize/2:]...), old[:PageSize/2]
-		clear(old[PageSize/2:])
+		s.pool.wipe(old[PageSize/2:])
 		s.earlier.pages.Insert(i+1, later)
 	}
 }
@@ -206,7 +211,11 @@ func (s *Sequence[V]) DropBefore(p view.Pos) int {
 	if s.earlier != nil {
 		entries = s.entries(0)
 	}
+	const stride = 16 // the entries to drop are old, and most need not be loaded into the cache
 	to := s.head
+	for to+stride < len(entries) && entries[to+stride].Less(p) {
+		to += stride
+	}
 	for to < len(entries) && entries[to].Less(p) {
 		to++
 	}
@@ -214,7 +223,7 @@ func (s *Sequence[V]) DropBefore(p view.Pos) int {
 		return dropped
 	}
 	s.pool.measure(entries[s.head:to], -1)
-	clear(entries[s.head:to])
+	s.pool.wipe(entries[s.head:to])
 	dropped += to - s.head
 	s.head = to
 	switch live := len(entries) - to; {

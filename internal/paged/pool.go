@@ -31,6 +31,8 @@ type Options[V any] struct {
 	// Pinned, if set, says which entries must stay in memory, and be encoded with
 	// their sequence.
 	Pinned func(*V) bool
+	// Flat is true if no entry points to other memory. The pool makes it false at the first that has an origin.
+	Flat bool
 	// Seal makes Encode move a long tail to a page, so that later checkpoints need
 	// not write it again. It suits entries that change little once they are old.
 	Seal bool
@@ -86,7 +88,7 @@ func (p *Pool[V]) Trim() {
 	p.spare, p.sparePages, p.spareLists, p.spareSlots = [classes][][]view.Entry[V]{}, nil, nil, 0
 }
 
-func (p *Pool[V]) large() bool { return p.slots*int64(unsafe.Sizeof(view.Entry[V]{})) > largeBytes }
+func (p *Pool[V]) large() bool { return p.Slots()*int64(unsafe.Sizeof(view.Entry[V]{})) > largeBytes }
 
 // growth is how much room a full tail gains at least. Room saves moves, and is cheap while the pool is small.
 func (p *Pool[V]) growth(entries int) int {
@@ -113,10 +115,17 @@ func (p *Pool[V]) recycle(buffer []view.Entry[V]) {
 		p.slots -= size
 		return
 	}
-	clear(buffer)
+	p.wipe(buffer)
 	class, _ := classOf(cap(buffer))
 	p.spare[class] = append(p.spare[class], buffer[:0])
 	p.spareSlots += size
+}
+
+// wipe keeps entries that are no longer in use from keeping other memory alive.
+func (p *Pool[V]) wipe(entries []view.Entry[V]) {
+	if !p.Flat {
+		clear(entries)
+	}
 }
 
 func (p *Pool[V]) page() *page[V] {

@@ -162,13 +162,14 @@ func (s *Sequence[V]) Seek(p view.Pos) view.Cursor {
 	return c
 }
 
-// SeekBack is Seek for a time whose later entries are about to be read. In the last
-// page it walks back over them, since those loads overlap and a search's do not.
-func (s *Sequence[V]) SeekBack(ts int64) view.Cursor {
+// SeekBack is Seek for a time whose later entries are about to be read. In the last page it walks
+// back over them, since those loads overlap and a search's do not. It skips some that are known to be later.
+func (s *Sequence[V]) SeekBack(skip int, ts int64) view.Cursor {
 	tail, c := s.tail, s.End()
 	if s.earlier != nil && tail[0].TS >= ts {
 		return s.Seek(view.Pos{TS: ts})
 	}
+	c.Index -= skip
 	for first := s.droppedIn(c.Page); c.Index > first && tail[c.Index-1].TS >= ts; {
 		c.Index--
 	}

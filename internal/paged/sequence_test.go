@@ -2,13 +2,13 @@ package paged
 
 import (
 	"encoding/binary"
-	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/oriel-stream/oriel/internal/testing/pagetest"
 	"github.com/oriel-stream/oriel/internal/testing/seeded"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
@@ -20,26 +20,6 @@ func (uintCodec) Append(dst []byte, n uint64) ([]byte, error) {
 	return binary.AppendUvarint(dst, n), nil
 }
 func (uintCodec) Decode(data []byte) (uint64, error) { n, _ := binary.Uvarint(data); return n, nil }
-
-type mapPager struct {
-	pages map[uint64][]byte
-	last  uint64
-}
-
-func (p *mapPager) Save(data []byte) uint64 {
-	p.last++
-	p.pages[p.last] = slices.Clone(data)
-	return p.last
-}
-
-func (p *mapPager) Load(id uint64) ([]byte, error) {
-	if data, ok := p.pages[id]; ok {
-		return data, nil
-	}
-	return nil, errors.New("no such page")
-}
-
-func (p *mapPager) Free(id uint64) { delete(p.pages, id) }
 
 // twins is a sequence beside a sorted slice of its places. An entry's value is its arrival.
 type twins struct {
@@ -82,7 +62,9 @@ func (w *twins) appendRun(t *rapid.T) {
 		if n := len(w.sorted); n > 0 {
 			p.TS = w.sorted[n-1].TS + w.random.Int64N(2)
 		}
-		w.Append(p, nil, &p.Seq)
+		e := &w.Extend(1)[0]
+		*e = view.Entry[uint64]{Pos: p, Value: p.Seq}
+		w.Filled(e)
 		w.sorted = append(w.sorted, p)
 	}
 }
@@ -151,8 +133,8 @@ func (w *twins) agree(t *rapid.T) {
 			t.Fatalf("back(%v) = %v", c, w.Back(c))
 		case w.EndsBefore(p) != (rank == w.Len()):
 			t.Fatalf("endsBefore(%v) = %t", p, w.EndsBefore(p))
-		case w.SeekBack(p.TS) != w.cursor(w.rank(view.Pos{TS: p.TS})):
-			t.Fatalf("seekBack(%d) = %v", p.TS, w.SeekBack(p.TS))
+		case w.SeekBack(0, p.TS) != w.cursor(w.rank(view.Pos{TS: p.TS})):
+			t.Fatalf("seekBack(%d) = %v", p.TS, w.SeekBack(0, p.TS))
 		case rank < w.Len() && w.FromEnd(w.Len()-rank) != w.sorted[rank] || w.FromEnd(w.Len()+1) != view.Beginning:
 			t.Fatalf("fromEnd misplaces entry %d, or the one before the first", rank)
 		}
@@ -161,7 +143,7 @@ func (w *twins) agree(t *rapid.T) {
 
 func TestASequenceIsASortedSlice(t *testing.T) {
 	seeded.Check(t, 150, func(t *rapid.T) {
-		pager := &mapPager{pages: map[uint64][]byte{}}
+		pager := pagetest.New()
 		w := &twins{random: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))}
 		w.pool = &Pool[uint64]{Options: Options[uint64]{Codec: uintCodec{}, Seal: rapid.Bool().Draw(t, "seals")}}
 		if rapid.Bool().Draw(t, "measures") {
@@ -178,8 +160,8 @@ func TestASequenceIsASortedSlice(t *testing.T) {
 		t.Repeat(actions)
 		w.DropBefore(view.Ending)
 		w.Close()
-		if w.pool.Trim(); w.pool.slots != 0 || w.pool.measured != 0 || len(pager.pages) != 0 {
-			t.Fatalf("%d slots, %d measured bytes and %d saved pages are left", w.pool.slots, w.pool.measured, len(pager.pages))
+		if w.pool.Trim(); w.pool.slots != 0 || w.pool.measured != 0 || len(pager.Pages) != 0 {
+			t.Fatalf("%d slots, %d measured bytes and %d saved pages are left", w.pool.slots, w.pool.measured, len(pager.Pages))
 		}
 	})
 }
@@ -205,6 +187,21 @@ func TestNoOrderOfArrivalMakesPagesLongOrMany(t *testing.T) {
 		}
 		if s.Len() != n || longest > PageSize || pages > 2*n/PageSize+2 {
 			t.Errorf("%s: %d entries in %d pages of up to %d", order, s.Len(), pages, longest)
+		}
+	}
+}
+
+func TestAFlatPoolLetsGoOfTheOriginsOfDroppedEntries(t *testing.T) {
+	origin := &view.Origin{ID: "id"}
+	for name, add := range map[string]func(*Sequence[uint64]){
+		"inserted": func(s *Sequence[uint64]) { s.Insert(&view.Entry[uint64]{Pos: view.Pos{TS: 1, Seq: 1}, Origin: origin}) },
+		"decoded":  func(s *Sequence[uint64]) { s.tail = s.pool.adopt([]view.Entry[uint64]{{Origin: origin}}) },
+	} {
+		s := New(&Pool[uint64]{Options: Options[uint64]{Flat: true}})
+		add(&s)
+		s.Insert(&view.Entry[uint64]{Pos: view.Pos{TS: 2, Seq: 2}})
+		if s.DropBefore(view.Pos{TS: 2}); slices.ContainsFunc(s.tail[:cap(s.tail)], func(e view.Entry[uint64]) bool { return e.Origin != nil }) {
+			t.Errorf("an entry that was %s keeps its origin alive", name)
 		}
 	}
 }

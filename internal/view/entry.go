@@ -79,6 +79,9 @@ type Header struct {
 	Watermark int64
 }
 
+// Stamp returns the place among a stream's panes of one that the event fires.
+func (h *Header) Stamp() Pos { return Pos{h.Watermark, h.Seq} }
+
 // Origin is what a source said about an event. It is never modified.
 type Origin struct {
 	Input      string

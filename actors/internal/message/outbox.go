@@ -2,6 +2,7 @@ package message
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -157,18 +158,41 @@ func (o *Outbox[K, R]) Flush(announce bool) {
 	}
 }
 
+// addResults returns the places for some more results, and their output.
+func (o *Outbox[K, R]) addResults(n int) (*Output[K, R], []api.Result[K, R]) {
+	out := o.open(n)
+	from := len(out.Results)
+	if from+n > cap(out.Results) {
+		out.Results = slices.Grow(out.Results, max(n, from)) // append would grow it in smaller steps
+	}
+	out.Results = out.Results[:from+n]
+	return out, out.Results[from:]
+}
+
 // Publish adds a pane's result.
 func (o *Outbox[K, R]) Publish(key K, pane *view.Pane, value *R) {
-	out := o.open(1)
-	n := len(out.Results)
-	if n < cap(out.Results) {
-		out.Results = out.Results[:n+1]
-	} else {
-		out.Results = append(out.Results, api.Result[K, R]{})
-	}
-	o.Describe(&out.Results[n], key, pane, value)
-	if o.stamped {
+	out, results := o.addResults(1)
+	if o.Describe(&results[0], key, pane, value); o.stamped {
 		out.Stamps = append(out.Stamps, pane.Stamp)
+	}
+}
+
+// PublishSeries adds the results of the trailing panes of some events. They are like
+// the first one's pane, but each ends at its own event.
+func (o *Outbox[K, R]) PublishSeries(key K, first *view.Pane, events []view.Header, values []R) {
+	out, results := o.addResults(len(events))
+	var like api.Result[K, R]
+	o.Describe(&like, key, first, &values[0])
+	length, zone := first.End-first.Start, o.zone
+	events, values = events[:len(results)], values[:len(results)]
+	for i := range results {
+		r, e := &results[i], &events[i]
+		*r = like
+		r.Start, r.End = time.Unix(0, e.TS-length).In(zone), time.Unix(0, e.TS).In(zone)
+		r.Value, r.Arrival = values[i], e.Seq
+	}
+	for i := 0; o.stamped && i < len(events); i++ {
+		out.Stamps = append(out.Stamps, events[i].Stamp())
 	}
 }
 

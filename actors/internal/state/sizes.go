@@ -16,10 +16,20 @@ const stepsPerEvent = 16
 type Sizes struct {
 	byID        []size
 	bytes, room int64
-	// visit is add, which sums up the measurement in hand. As a closure it would be allocated each time.
-	visit  machine.Sampler
-	walked int64
-	steps  int
+	// last is the measurement in hand. As a variable it would be allocated each time.
+	last measurement
+}
+
+// measurement is what some of a key's accumulators say of all, and the steps that it took to walk them.
+type measurement struct {
+	bytes int64
+	steps int
+}
+
+// Visit implements [machine.Sampler].
+func (m *measurement) Visit(accumulator any, count int) {
+	bytes, steps := footprint.Walk(accumulator)
+	m.bytes, m.steps = m.bytes+bytes*int64(count), m.steps+steps
 }
 
 type size struct {
@@ -49,25 +59,17 @@ func (s *Sizes) Forget(id uint32) {
 // Measure takes samples of a key's accumulators, with its [machine.Machine.Sample].
 func (s *Sizes) Measure(id uint32, sample func(machine.Sampler) (room int)) {
 	s.Forget(id)
-	if s.visit == nil {
-		s.visit = s.add
-	}
-	s.walked, s.steps = 0, 0
-	room := sample(s.visit)
+	s.last = measurement{}
+	room := sample(&s.last)
 	if room == 0 {
 		return
 	}
 	for int(id) >= len(s.byID) {
 		s.byID = append(s.byID, size{})
 	}
-	steps := s.steps + room/paged.PageSize
-	s.byID[id] = size{s.walked, uint32(room), uint16(min(steps/stepsPerEvent, math.MaxUint16))}
-	s.bytes, s.room = s.bytes+s.walked, s.room+int64(room)
-}
-
-func (s *Sizes) add(accumulator any, count int) {
-	bytes, steps := footprint.Walk(accumulator)
-	s.walked, s.steps = s.walked+bytes*int64(count), s.steps+steps
+	steps := s.last.steps + room/paged.PageSize
+	s.byID[id] = size{s.last.bytes, uint32(room), uint16(min(steps/stepsPerEvent, math.MaxUint16))}
+	s.bytes, s.room = s.bytes+s.last.bytes, s.room+int64(room)
 }
 
 // Of returns what the accumulators point to, now that there is room for so many.

@@ -63,8 +63,9 @@ type Env[K comparable, T, R any] struct {
 	reduces, byClock bool
 	storage          machine.Storage[T]
 	sampler          watch.Sampler
-	// series is the factory, if it is one.
+	// series is the factory, if it is one and every event has a result. values is room for those.
 	series machine.Series[R]
+	values []R
 	// reshape is nil unless the keys are those of a former job.
 	reshape *reshape
 	// failed is true once OnFail has been called, or the shard is stopping.
@@ -110,7 +111,9 @@ func NewEnv[K comparable, T, R any](shared *Shared[K, T, R], index int, out *mes
 		e.Drained = &reopen.Ledger[K]{Aligned: p.Rules.Kind.OnGrid(), Lateness: p.Rules.Reach()}
 	}
 	e.Factory = p.NewFactory(e.storage)
-	e.series, _ = e.Factory.(machine.Series[R])
+	if !p.Rules.AskedOnly {
+		e.series, _ = e.Factory.(machine.Series[R])
+	}
 	e.prepare(&e.call)
 	return e
 }
@@ -163,6 +166,6 @@ func (e *Env[K, T, R]) Fail(err error) {
 // Trim frees the memory that is kept for reuse, or only because it was last used.
 func (e *Env[K, T, R]) Trim() {
 	e.Factory.Trim()
-	e.acks, e.call = nil, Call[K, T, R]{}
+	e.acks, e.values, e.call = nil, nil, Call[K, T, R]{}
 	e.prepare(&e.call)
 }

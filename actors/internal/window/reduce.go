@@ -32,42 +32,6 @@ func (w *Window[K, T, R]) reduce(pane *machine.Pane, d *Delivery[T]) {
 	}
 }
 
-// maxSeries is how many panes a window fires between looks at whether the stream still runs.
-const maxSeries = 256
-
-// reduceRoutine takes the next events, if each only fires a pane of its own. It stops
-// short of the next activation that is to be timed, which reduce then has.
-func (w *Window[K, T, R]) reduceRoutine(events *machine.Events[T], d *Delivery[T]) {
-	env, from := w.env, events.Next
-	if events.ExtraAt(from).Asked || !env.Running() {
-		return
-	}
-	defer func() { // an event whose pane panics has been stored too
-		w.accept(&events.Run, from, events.Next)
-		d.Quota -= events.Next - from
-		if env.sampler.Skip(events.Next - from); w.extras != nil {
-			w.releaseAcks()
-		}
-	}()
-	d.reducing = true
-	env.series.ReduceRoutine(&w.machine, &events.Run, min(d.Quota, env.sampler.Unpicked(), maxSeries), &env.call.pane, &env.call.value, w)
-	d.reducing = false
-}
-
-// Publish implements [machine.Publisher].
-func (w *Window[K, T, R]) Publish() {
-	c := &w.env.call
-	w.markPaneOfSeries()
-	w.env.Out.Publish(w.key, &c.pane.Pane, &c.value)
-}
-
-func (w *Window[K, T, R]) markPaneOfSeries() {
-	if env := w.env; env.Drained != nil {
-		env.call.pane.Generation = 0 // the series reuses its pane
-		w.markPane(&env.call.pane)
-	}
-}
-
 // recoverReducer, deferred, gives up on what a fold or aggregate panicked on, and
 // has the window restarted.
 func (w *Window[K, T, R]) recoverReducer(d *Delivery[T]) {
@@ -93,9 +57,6 @@ func (w *Window[K, T, R]) blame(d *Delivery[T], recovered any) {
 		env.giveUp(env.noteFailure(w.key, nil, 1, crash.Cause), recordsOf(events.Entry(culprit)))
 		env.Out.Ack(events.MetadataAt(culprit).Ack)
 		panic(restart)
-	}
-	if env.series != nil {
-		w.markPaneOfSeries()
 	}
 	failure := env.noteFailure(w.key, &pane.Pane, 1, crash.Cause)
 	var records []api.Record[T]

@@ -164,7 +164,7 @@ func (w *Window[K, T, R]) reply(d *Delivery[T]) {
 func (w *Window[K, T, R]) take(events *machine.Events[T], d *Delivery[T]) bool {
 	for firedBefore := -1; events.Pending(); {
 		if w.env.series != nil {
-			w.reduceRoutine(events, d)
+			w.fireRoutine(events, d)
 		}
 		d.adding, d.addingFrom = events, events.Next
 		w.machine.AddRoutine(&events.Run)

@@ -6,9 +6,12 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/rs/zerolog"
 	"pgregory.net/rapid"
 
 	"github.com/oriel-stream/oriel/actors"
@@ -98,7 +101,7 @@ func TestHorizonsOfLargeWindowsAgreeWithALoopAndWithARestoredRun(t *testing.T) {
 	})
 }
 
-// Sent events that are in order take a loop of their own, which asked events never do.
+// Sent events that are in order are answered together, which asked events never are.
 func TestSentEventsGetTheAnswersThatAskedOnesDoToTheLastBit(t *testing.T) {
 	seeded.Check(t, 12, func(t *rapid.T) {
 		const events, length, lateness = 3000, 900, 200
@@ -143,6 +146,35 @@ func TestSentEventsGetTheAnswersThatAskedOnesDoToTheLastBit(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
+}
+
+func TestAPanicInASeriesThatDoesNotRecurIsLoggedAndCostsNoResult(t *testing.T) {
+	all := make([]reading, 3000)
+	for i := range all {
+		all[i] = reading{int64(i), i + 1, float64(i%89) / 7}
+	}
+	run := func(failAt int) (results []api.Result[int, []tally], logged string) {
+		sums, merges := tallies(new(int)), 0
+		merge := sums.Merge
+		sums.Merge = func(into, from tally) tally {
+			if merges++; merges == failAt {
+				panic("once")
+			}
+			return merge(into, from)
+		}
+		var log strings.Builder
+		logger := zerolog.New(zerolog.SyncWriter(&log)).Level(zerolog.WarnLevel)
+		synctest.Test(t, func(t *testing.T) { // the clock decides which activations are timed, and so are in no series
+			d := streamtest.New(t, windowing.Horizons(trailingReadings(90, 0), sums, 30, 90), actors.Config{Shards: 1, Logger: logger})
+			d.Send(all...)
+			results = d.Results()
+		})
+		return results, log.String()
+	}
+	want, _ := run(0)
+	if got, log := run(5000); len(got) != len(all) || !reflect.DeepEqual(got, want) || !strings.Contains(log, "aggregate panicked") {
+		t.Errorf("got %d results that differ from the %d of a sound run, or no warning in %q", len(got), len(want), log)
+	}
 }
 
 func TestAnAnswerCostsAboutTheSameHoweverLargeTheWindow(t *testing.T) {

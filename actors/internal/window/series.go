@@ -1,0 +1,62 @@
+package window
+
+import (
+	"github.com/oriel-stream/oriel/actors/internal/fault"
+	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/view"
+)
+
+// maxSeries is how many panes a window fires between looks at whether the stream still runs.
+const maxSeries = 256
+
+// fireRoutine takes the next events, if each only fires a pane of its own. It stops
+// short of the next activation that is to be timed, which reduce then has.
+func (w *Window[K, T, R]) fireRoutine(events *machine.Events[T], d *Delivery[T]) {
+	env, from := w.env, events.Next
+	limit := min(len(events.Headers)-from, d.Quota, env.sampler.Unpicked(), maxSeries)
+	if limit < 2 || !env.Running() {
+		return
+	}
+	if len(env.values) < limit {
+		env.values = make([]R, maxSeries)
+	}
+	w.reduceRoutine(&events.Run, env.values[:limit])
+	values := env.values[:events.Next-from]
+	w.publishRoutine(events.Headers[from:events.Next], values)
+	clear(values)
+	w.accept(&events.Run, from, events.Next)
+	d.Quota -= len(values)
+	if env.sampler.Skip(len(values)); w.extras != nil {
+		w.releaseAcks()
+	}
+}
+
+// publishRoutine publishes the panes of a series together, unless a drain or a reshape may have marked some.
+func (w *Window[K, T, R]) publishRoutine(events []view.Header, values []R) {
+	env, pane, alike := w.env, &w.env.call.pane, len(events)
+	marks := env.Drained != nil && env.Drained.History.Generation > 0
+	if marks {
+		alike = 1
+	}
+	for i := 0; i < len(events); i += alike {
+		if w.machine.DescribeRoutine(&events[i], pane); marks {
+			w.markPane(pane)
+		}
+		env.Out.PublishSeries(w.key, &pane.Pane, events[i:i+alike], values[i:i+alike])
+	}
+}
+
+// reduceRoutine only logs a panic of user code. The events are then taken one at a time, which finds the one to blame.
+func (w *Window[K, T, R]) reduceRoutine(run *machine.Run, values []R) {
+	defer func() {
+		switch recovered := recover().(type) {
+		case nil:
+		case view.Fault:
+			panic(fault.CrashOf(recovered))
+		default:
+			w.env.Log.Warn().Interface("key", w.key).Bytes("stack", stackOf(fault.CrashOf(recovered).Cause)).
+				Msg("aggregate panicked, and is given its events again one at a time")
+		}
+	}()
+	w.env.series.ReduceRoutine(&w.machine, run, values)
+}
