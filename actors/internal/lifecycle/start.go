@@ -86,7 +86,7 @@ func (s *Stream) Start(parent actor.SpawnerContext, wire func(*Run), post func(P
 	strategy := supervisor.StreamStrategy(func(cause error) { s.current.Load().failActor(cause) })
 	s.pidMailbox = &pidMailbox{s.mailbox, s, post}
 	s.PID = parent.SpawnPrefix(
-		mailbox.Props(s.newActor(), s.pidMailbox, actor.WithSupervisor(s.mailbox.Supervise(strategy))), s.Config.Name)
+		mailbox.Props(s.newActor(), s.pidMailbox, actor.WithSupervisor(s.mailbox.Supervise(strategy)), mailbox.Unmetered), s.Config.Name)
 	s.launch(first)
 	go s.supervise(first)
 	if !first.rewinding() {
