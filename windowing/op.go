@@ -131,7 +131,7 @@ func Aggregate[K comparable, T, A, R any](spec Spec[K, T], agg Aggregator[T, A, 
 			return
 		}
 		if p.Rules.Kind == machine.Trailing {
-			trail(c, r, []int64{p.Rules.Length}, func(values, results []R) { copy(values, results); clear(results) })
+			trail(c, r, []int64{p.Rules.Length}, func(values, results []R) { copy(values, results) })
 			return
 		}
 		reduce(c, r, p.Rules.NeedsEvents())

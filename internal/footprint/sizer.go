@@ -41,9 +41,6 @@ func partsOf(t reflect.Type, offset uintptr, parts []part) []part {
 	return parts
 }
 
-// Flat reports whether a V points to nothing that counts.
-func Flat[V any]() bool { return flat(reflect.TypeFor[V]()) }
-
 // Whole reports whether a V is made of numbers alone, so that a copy shares nothing with it.
 func Whole[V any]() bool { return whole(reflect.TypeFor[V]()) }
 

@@ -187,7 +187,7 @@ func NewEventFactory[T, R any](rules Rules, storage Storage[T]) Factory[T, R] {
 
 func newEventFactory[T, R any](rules Rules, storage Storage[T]) eventFactory[T, R] {
 	f := eventFactory[T, R]{shared: newShared(rules, storage.Pager)}
-	f.pool.Options = paged.Options[T]{Codec: storage.Codec, Pager: storage.Pager, Measure: storage.Measure, Flat: footprint.Flat[T]()}
+	f.pool.Options = paged.Options[T]{Codec: storage.Codec, Pager: storage.Pager, Measure: storage.Measure, Flat: footprint.Whole[T]()}
 	f.shared.gapOf = storage.Gap
 	return f
 }

@@ -14,15 +14,17 @@ type horizonFactory[T, A, R, Out any] struct {
 	reducer Reducer[T, A, R]
 	lengths []int64
 	pack    func(values []Out, results []R)
-	// room is where the next results go. One allocation serves many answers.
-	room []R
-	// pivots is what a series needs to undo itself, and singly how many events it then leaves alone.
+	// results is where the store writes what pack reads.
+	results []R
+	// pivots is what a series needs to undo itself.
 	pivots []view.Pos
-	singly int
+	// declines is how many more calls ReduceRoutine declines after a series has panicked. Its
+	// owner calls it once for each event, so the events of that series are then taken singly.
+	declines int
 }
 
 // NewHorizonFactory returns the factory of machines that aggregate trailing windows
-// of some lengths. pack makes a value of each event's results, one for each length, and may keep their slice.
+// of some lengths. pack makes a value of each event's results, one for each length. It must not keep their slice.
 func NewHorizonFactory[T, A, R, Out any](rules Rules, storage Storage[T], reducer Reducer[T, A, R], lengths []int64, pack func([]Out, []R)) Factory[T, Out] {
 	return &horizonFactory[T, A, R, Out]{eventFactory: newEventFactory[T, Out](rules, storage), reducer: reducer, lengths: lengths, pack: pack}
 }
@@ -41,19 +43,17 @@ func (f *horizonFactory[T, A, R, Out]) New() Machine {
 
 func (f *horizonFactory[T, A, R, Out]) Reduce(m *Machine, p *Pane, value *Out) bool {
 	results := f.roomForResults(1)
+	defer clear(results)
 	m.store.(*horizonStore[T, A, R]).answer(p, f.lengths, results)
 	f.pack(unsafe.Slice(value, 1), results)
 	return true
 }
 
-func (f *horizonFactory[T, A, R, Out]) roomForResults(answers int) (results []R) {
-	const answersPerAllocation = 32
-	n := answers * len(f.lengths)
-	if len(f.room) < n {
-		f.room = make([]R, max(n, answersPerAllocation*len(f.lengths)))
-	}
-	results, f.room = f.room[:n:n], f.room[n:]
-	return results
+// roomForResults returns the places for some events' results. The caller clears them when it is done.
+func (f *horizonFactory[T, A, R, Out]) roomForResults(events int) []R {
+	n := events * len(f.lengths)
+	f.results = slices.Grow(f.results[:0], n)[:n]
+	return f.results
 }
 
 func (f *horizonFactory[T, A, R, Out]) Blame(m *Machine) (view.Entry[T], bool) {
@@ -74,17 +74,17 @@ func (f *horizonFactory[T, A, R, Out]) Usage() Usage {
 	return usage
 }
 
-// Lists returns the pack that makes a list of each event's results. The lists share memory
-// only if they point to nothing, so that one which is kept does not keep much else alive.
+// Lists returns the pack that makes a list of each event's results. A few lists share an allocation
+// if they are made of numbers alone. One that is kept then keeps little else alive.
 func Lists[R any]() func(values [][]R, results []R) {
-	share := footprint.Flat[R]()
+	sharing := choose(footprint.Whole[R](), 32, 1)
 	return func(values [][]R, results []R) {
 		width := len(results) / len(values)
-		for i := range values {
-			list := results[:width:width]
-			if values[i], results = list, results[width:]; !share {
-				values[i] = slices.Clone(list)
-				clear(list)
+		for part := range slices.Chunk(values, sharing) {
+			lists := slices.Clone(results[:len(part)*width])
+			results = results[len(lists):]
+			for i := range part {
+				part[i], lists = lists[:width:width], lists[width:]
 			}
 		}
 	}

@@ -11,7 +11,8 @@ import (
 const fewEvents, someEvents = 6, 16
 
 // latest is a key's last events, while one length's window of each is worked out.
-// Each gets the answer that it would if the later ones had yet to come.
+// Each gets the answer that it would if the later ones had yet to come. The store's
+// ways to an answer each take as many events as they can, and move next past them.
 type latest[T, R any] struct {
 	// page is the history's last, and next the index there of the event to answer.
 	page []view.Entry[T]
@@ -50,7 +51,7 @@ func (s *horizonStore[T, A, R]) answerLatest(n int, lengths []int64, results []R
 			}
 			switch s.foldFew(&l); {
 			case !l.pending():
-			case s.worthSliding(&l):
+			case s.tooLargeToFold(&l) && s.arrivedInOrder(&l):
 				s.flip(s.slider(i, len(lengths)), &l)
 			default:
 				l.answer(l.next, s.reducer.Result(s.sum(span{view.Pos{TS: l.from()}, l.page[l.next].After()})))
@@ -60,17 +61,16 @@ func (s *horizonStore[T, A, R]) answerLatest(n int, lengths []int64, results []R
 	}
 }
 
-// foldFew answers events for as long as the page shows that their windows are to be folded.
+// foldFew answers events for as long as their windows are small enough to fold, and lie in the page.
 func (s *horizonStore[T, A, R]) foldFew(l *latest[T, R]) {
-	page, add, paged := l.page, s.adder(), s.history.Paged()
-	for ; l.next < len(page); l.next++ {
-		first := l.next
-		from := page[first].TS - l.reach
-		if mayExceed(page[:first], paged, fewEvents, from) && mayExceed(page[:first], paged, someEvents, page[first].TS-s.shared.Length+1) {
-			return
-		}
+	page, add := l.page, s.adder()
+	for ; l.next < len(page) && !s.tooLargeToFold(l); l.next++ {
+		first, from := l.next, l.from()
 		for first > 0 && page[first-1].TS >= from {
 			first--
+		}
+		if first == 0 && s.history.Paged() {
+			return
 		}
 		window, acc := page[first:l.next+1], s.reducer.Zero()
 		for i := range window {
@@ -80,21 +80,20 @@ func (s *horizonStore[T, A, R]) foldFew(l *latest[T, R]) {
 	}
 }
 
-// mayExceed reports whether an event's window from a time on may have more than n events,
-// given those before it in its page, and whether there are earlier pages.
-func mayExceed[T any](before []view.Entry[T], paged bool, n int, from int64) bool {
-	if len(before) >= n {
-		return before[len(before)-n].TS >= from
+// tooLargeToFold reports whether the next window has more than fewEvents, and the key's longest more than someEvents.
+func (s *horizonStore[T, A, R]) tooLargeToFold(l *latest[T, R]) bool {
+	var few, some int64 // the times of the events that are so many before the next
+	if l.next >= someEvents {
+		few, some = l.page[l.next-fewEvents].TS, l.page[l.next-someEvents].TS
+	} else {
+		few, some = s.history.FromEnd(l.later()+1+fewEvents).TS, s.history.FromEnd(l.later()+1+someEvents).TS
 	}
-	return paged && (len(before) == 0 || before[0].TS >= from)
+	return few >= l.from() && some > l.page[l.next].TS-s.shared.Length
 }
 
-// worthSliding reports whether the next window is too large to fold, and its last events arrived
-// in the order of their times. If they did not, the next event is likely to spoil a new front.
-func (s *horizonStore[T, A, R]) worthSliding(l *latest[T, R]) bool {
-	if s.history.FromEnd(l.later()+fewEvents+1).TS < l.from() || s.history.FromEnd(l.later()+someEvents+1).TS <= l.page[l.next].TS-s.shared.Length {
-		return false
-	}
+// arrivedInOrder reports whether the last events of the next window arrived in the order
+// of their times. If they did not, the event after it is likely to spoil a new front.
+func (s *horizonStore[T, A, R]) arrivedInOrder(l *latest[T, R]) bool {
 	later := l.page[l.next].Seq
 	for n := 2; n <= fewEvents; n++ {
 		earlier := s.history.FromEnd(l.later() + n).Seq
@@ -106,7 +105,7 @@ func (s *horizonStore[T, A, R]) worthSliding(l *latest[T, R]) bool {
 	return true
 }
 
-// slider returns that of length i of n. A key has all or none.
+// slider returns the slider of the length with index i. The first call makes one for each of the n lengths.
 func (s *horizonStore[T, A, R]) slider(i, n int) *slider[A] {
 	if len(s.sliders) < n {
 		s.setPivots(append(s.appendPivots(nil), slices.Repeat([]view.Pos{view.Beginning}, 2*(n-len(s.sliders)))...))

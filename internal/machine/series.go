@@ -24,8 +24,8 @@ func (m *Machine) DescribeRoutine(e *view.Header, p *Pane) {
 }
 
 func (f *horizonFactory[T, A, R, Out]) ReduceRoutine(m *Machine, run *Run, values []Out) {
-	if f.singly > 0 {
-		f.singly--
+	if f.declines > 0 {
+		f.declines--
 		return
 	}
 	t, s := m.schedule.(*trailingSchedule), m.store.(*horizonStore[T, A, R])
@@ -34,25 +34,27 @@ func (f *horizonFactory[T, A, R, Out]) ReduceRoutine(m *Machine, run *Run, value
 		return
 	}
 	n = s.append(run, run.Next, n)
-	f.pack(values[:n], f.answerOrUndo(s, n))
+	f.answerOrUndo(s, values[:n])
 	run.Next += n
 	t.takeRoutine(m, &run.Headers[run.Next-1])
 }
 
-// answerOrUndo returns the results of the store's last n events. On a panic it takes those out again.
-func (f *horizonFactory[T, A, R, Out]) answerOrUndo(s *horizonStore[T, A, R], n int) []R {
-	f.singly, f.pivots = n, s.appendPivots(f.pivots[:0])
+// answerOrUndo writes the values of the store's last events. On a panic it takes those out again.
+func (f *horizonFactory[T, A, R, Out]) answerOrUndo(s *horizonStore[T, A, R], values []Out) {
+	results, answered := f.roomForResults(len(values)), false
+	f.pivots = s.appendPivots(f.pivots[:0])
 	defer func() {
-		if f.singly > 0 {
-			for range n {
-				s.retract(s.history.LastPos())
-			}
-			s.setPivots(f.pivots)
+		if clear(results); answered {
+			return
 		}
+		for range values {
+			s.retract(s.history.LastPos())
+		}
+		s.setPivots(f.pivots)
+		f.declines = len(values)
 	}()
-	results := f.roomForResults(n)
-	s.answerLatest(n, f.lengths, results, false)
+	s.answerLatest(len(values), f.lengths, results, false)
 	s.tendIndex()
-	f.singly = 0
-	return results
+	f.pack(values, results)
+	answered = true
 }

@@ -16,11 +16,7 @@ func (s *Sequence[V]) Insert(e *view.Entry[V]) {
 // Extend adds as many of n entries as the last page has room for, and one at least. The caller
 // must give them places after all others, set their other fields, and call Filled with each.
 func (s *Sequence[V]) Extend(n int) []view.Entry[V] {
-	switch room := cap(s.tail) - len(s.tail); {
-	case room >= n:
-	case cap(s.tail) < PageSize && !s.pool.large():
-		s.reserve(4*n - 3) // more of the kind are likely to follow, and each move leaves a buffer behind
-	case cap(s.tail) < PageSize || room == 0:
+	if room := cap(s.tail) - len(s.tail); room == 0 || room < n && cap(s.tail) < PageSize {
 		s.reserve(n)
 	}
 	from := len(s.tail)
@@ -84,10 +80,7 @@ func (s *Sequence[V]) roomAt(p view.Pos) (entries *[]view.Entry[V], c view.Curso
 
 // Filled counts an entry that has been added, once all its fields are set.
 func (s *Sequence[V]) Filled(e *view.Entry[V]) {
-	if e.Origin != nil {
-		s.pool.Flat = false
-	}
-	if s.pool.Measure != nil {
+	if s.pool.noteOrigin(e); s.pool.Measure != nil {
 		s.pool.measured += s.pool.Measure(e)
 	}
 }

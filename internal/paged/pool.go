@@ -121,6 +121,13 @@ func (p *Pool[V]) recycle(buffer []view.Entry[V]) {
 	p.spareSlots += size
 }
 
+// noteOrigin must see every entry that comes into the pool's memory.
+func (p *Pool[V]) noteOrigin(e *view.Entry[V]) {
+	if e.Origin != nil {
+		p.Flat = false
+	}
+}
+
 // wipe keeps entries that are no longer in use from keeping other memory alive.
 func (p *Pool[V]) wipe(entries []view.Entry[V]) {
 	if !p.Flat {

@@ -143,7 +143,9 @@ func (p *Pool[V]) adopt(entries []view.Entry[V]) []view.Entry[V] {
 		return nil
 	}
 	p.measure(entries, 1)
-	p.Flat = p.Flat && !slices.ContainsFunc(entries, func(e view.Entry[V]) bool { return e.Origin != nil })
+	for i := range entries {
+		p.noteOrigin(&entries[i])
+	}
 	return append(p.buffer(len(entries)), entries...)
 }
 

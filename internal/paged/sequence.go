@@ -162,8 +162,8 @@ func (s *Sequence[V]) Seek(p view.Pos) view.Cursor {
 	return c
 }
 
-// SeekBack is Seek for a time whose later entries are about to be read. In the last page it walks
-// back over them, since those loads overlap and a search's do not. It skips some that are known to be later.
+// SeekBack is Seek for a time whose later entries are about to be read. In the last page it walks back
+// over them, since those loads overlap and a search's do not. The last skip entries must be later.
 func (s *Sequence[V]) SeekBack(skip int, ts int64) view.Cursor {
 	tail, c := s.tail, s.End()
 	if s.earlier != nil && tail[0].TS >= ts {

@@ -201,7 +201,7 @@ func (a *Admitter[K, T]) Claim(shard int, batch *message.Batch[K, T]) {
 // Report takes back a shard's credits, and the blocks and the batch that it is done with.
 func (a *Admitter[K, T]) Report(shard int, report *message.Report, blocks []*message.Block[K, T], batch *message.Batch[K, T]) {
 	for _, block := range blocks {
-		block.Reset()
+		block.Reset(a.functions.Measure != nil)
 	}
 	if batch != nil {
 		clear(batch.Blocks)

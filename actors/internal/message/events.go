@@ -142,9 +142,9 @@ func (b *Block[K, T]) Describe() *machine.Metadata {
 	return &b.Metadata[b.Len-1]
 }
 
-// Reset empties the block.
-func (b *Block[K, T]) Reset() {
-	if b.Bytes > 0 { // no estimate would count what stale events point to
+// Reset empties the block. Under a memory budget it also clears the events, since no estimate counts what stale ones point to.
+func (b *Block[K, T]) Reset(budgeted bool) {
+	if budgeted {
 		clear(b.Values[:b.Len])
 	}
 	clear(b.Metadata[:min(b.Len, len(b.Metadata))])

@@ -92,7 +92,7 @@ func (o *Outbox[K, R]) takeBack(out *Output[K, R]) {
 // NewOutbox returns a shard's outbox. Once ctx has ended it sends nothing, and never waits.
 func NewOutbox[K comparable, R any](ctx context.Context, to Mailbox, shard, shards int, zone *time.Location, stamped bool) *Outbox[K, R] {
 	o := &Outbox[K, R]{
-		Progress: NoProgress, sent: NoProgress, ctx: ctx, to: to, shard: shard, zone: zone, stamped: stamped, pointers: !footprint.Flat[K]() || !footprint.Flat[R](),
+		Progress: NoProgress, sent: NoProgress, ctx: ctx, to: to, shard: shard, zone: zone, stamped: stamped, pointers: !footprint.Whole[K]() || !footprint.Whole[R](),
 		size: min(max(outputItems/shards, minOutput), maxOutput),
 		free: make(chan *Output[K, R], outputsPerShard), start: converted{nanos: view.MinTime}, end: converted{nanos: view.MinTime},
 	}
@@ -188,6 +188,7 @@ func (o *Outbox[K, R]) PublishSeries(key K, first *view.Pane, events []view.Head
 	for i := range results {
 		r, e := &results[i], &events[i]
 		*r = like
+		// No bound is MinTime here, and calls to view.TimeIn would cost as much as the rest.
 		r.Start, r.End = time.Unix(0, e.TS-length).In(zone), time.Unix(0, e.TS).In(zone)
 		r.Value, r.Arrival = values[i], e.Seq
 	}

@@ -29,13 +29,13 @@ type bins[K comparable, T any] struct {
 	spare []*message.Block[K, T]
 }
 
-// split empties some blocks into bins, given their addresses, which have been placed.
-func (b *bins[K, T]) split(blocks []*message.Block[K, T], a *addresses, eventBytes int) []bin[K, T] {
+// split empties the mail's blocks into bins. The addresses must have had their call to place.
+func (b *bins[K, T]) split(blocks []*message.Block[K, T], a *addresses, eventBytes int, budgeted bool) []bin[K, T] {
 	b.plan(a, max(binBytes/eventBytes, minBin, a.events/maxBins+1))
 	var tails [maxBins]*message.Block[K, T]
 	for _, block := range blocks {
 		b.move(block, &tails)
-		b.recycle(block)
+		b.recycle(block, budgeted)
 	}
 	return b.list
 }
@@ -83,21 +83,17 @@ func (b *bins[K, T]) take() (block *message.Block[K, T]) {
 	return block
 }
 
-func (b *bins[K, T]) recycle(block *message.Block[K, T]) {
-	block.Reset()
+func (b *bins[K, T]) recycle(block *message.Block[K, T], budgeted bool) {
+	block.Reset(budgeted)
 	b.spare = append(b.spare, block)
 }
 
 // release empties the bins, and replaces the blocks that were split with as many others.
-// With wipe, no stale event keeps memory alive.
-func (b *bins[K, T]) release(blocks []*message.Block[K, T], wipe bool) {
+func (b *bins[K, T]) release(blocks []*message.Block[K, T], budgeted bool) {
 	for i := range b.list {
 		done := &b.list[i]
 		for _, block := range done.blocks {
-			if wipe {
-				clear(block.Values[:block.Len])
-			}
-			b.recycle(block)
+			b.recycle(block, budgeted)
 		}
 		clear(done.blocks)
 		done.blocks = done.blocks[:0]

@@ -31,7 +31,7 @@ func TestBinsKeepEachKeysEventsInOrderWithTheirMetadata(t *testing.T) {
 			blocks = append(blocks, block)
 		}
 		a.place()
-		list, got := b.split(blocks, &a, binBytes), map[uint32][]uint64{}
+		list, got := b.split(blocks, &a, binBytes, true), map[uint32][]uint64{}
 		for _, bin := range list {
 			for _, block := range bin.blocks {
 				for i, id := range block.Tags[:block.Len] {

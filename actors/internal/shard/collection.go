@@ -52,8 +52,7 @@ func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
 		s.env.Out.Ack(batch.Acks[i])
 	}
 	for i, block := range batch.Blocks {
-		// A small rest of the batch goes in too, or it would soon be delivered by itself.
-		if s.mailIsFull() && (s.budget != nil || len(batch.Blocks)-i >= len(s.mail.blocks)/2) {
+		if s.mailIsFull() && !s.mailTakesRest(len(batch.Blocks)-i) {
 			s.deliverBefore(&block.Headers[0])
 			s.report(view.MaxTime)
 		}
@@ -80,6 +79,13 @@ func (s *Shard[K, T, R]) mailIsFull() bool {
 	}
 	keys, size := s.keys.table.count, s.config.EventBytes
 	return len(m.blocks)*message.BlockSize >= max(minMail, min(amplePerKey*keys, ampleMail/size), min(mailPerKey*keys, maxMailBytes/size))
+}
+
+// mailTakesRest reports whether full mail takes the last few blocks of a batch, which would
+// otherwise soon be delivered by themselves. It does only while it takes little memory.
+func (s *Shard[K, T, R]) mailTakesRest(blocks int) bool {
+	m := &s.mail
+	return s.budget == nil && blocks < len(m.blocks)/2 && m.events*s.config.EventBytes < 3*ampleMail/2
 }
 
 // isCalm reports whether the mail is worth delivering, and came slowly enough for there to be time for that.

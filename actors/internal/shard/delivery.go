@@ -82,7 +82,7 @@ func (s *Shard[K, T, R]) deliverSorted() {
 	if m.place(); m.events*s.config.EventBytes <= sortedBytes {
 		s.deliverBin(bin[K, T]{m.keys, m.blocks})
 	} else {
-		for _, b := range m.bins.split(m.blocks, &m.addresses, s.config.EventBytes) {
+		for _, b := range m.bins.split(m.blocks, &m.addresses, s.config.EventBytes, s.budget != nil) {
 			s.deliverBin(b)
 		}
 		m.bins.release(m.blocks, s.budget != nil)

@@ -100,7 +100,7 @@ func (s *Shard[K, T, R]) conclude(announce bool) {
 			s.retireIdle()
 			s.stopSpares(len(s.keys.spare))
 			s.compact()
-			if cap(s.mail.blocks)*message.BlockSize > 4*minMail {
+			if cap(s.mail.blocks)*message.BlockSize*s.config.EventBytes > 2*sortedBytes {
 				s.trim()
 			}
 		}

@@ -11,7 +11,8 @@
 // is full, and before a barrier, a query, an asked event or a tick. On a grid that
 // makes one message to a window for each slide. A stream that is not busy delivers
 // at once, and a shard with time to spare early. Where any event may fire a pane,
-// ingress says how long the mail may linger.
+// ingress says how long the mail may linger. To deliver it, the shard sorts it by key,
+// and large mail first into bins that fit in the processor's cache.
 //
 // Each event carries the watermark that it is judged against, so when the mail is
 // delivered decides how soon results appear, and never what they are.

@@ -38,23 +38,24 @@ func (t *table[K]) prefetch(hashes []uint32) {
 	t.touched = sum
 }
 
-// lookUp replaces the hashes of keys with their IDs, up to the first that has none, and returns how many.
-func (t *table[K]) lookUp(keys []K, hashes []uint32) int {
+// lookUp replaces the tags of some keys, which are their hashes, with their IDs. It
+// stops at the first key that has none, and returns how many it replaced.
+func (t *table[K]) lookUp(keys []K, tags []uint32) int {
 	slots, mask := t.slots, uint32(len(t.slots)-1)
-	keys = keys[:len(hashes)]
-	for i, hash := range hashes {
+	keys = keys[:len(tags)]
+	for i, hash := range tags {
 		for at := hash; ; at++ {
 			s := &slots[at&mask]
 			if s.ref == 0 {
 				return i
 			}
 			if s.hash == hash && s.key == keys[i] {
-				hashes[i] = s.ref - 1
+				tags[i] = s.ref - 1
 				break
 			}
 		}
 	}
-	return len(hashes)
+	return len(tags)
 }
 
 func (t *table[K]) find(key K, hash uint32) (id uint32, ok bool) {

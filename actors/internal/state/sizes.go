@@ -20,7 +20,7 @@ type Sizes struct {
 	last measurement
 }
 
-// measurement is what some of a key's accumulators say of all, and the steps that it took to walk them.
+// measurement estimates the bytes of all of a key's accumulators from a sample, and counts the steps of walking that.
 type measurement struct {
 	bytes int64
 	steps int

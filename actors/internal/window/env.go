@@ -63,7 +63,7 @@ type Env[K comparable, T, R any] struct {
 	reduces, byClock bool
 	storage          machine.Storage[T]
 	sampler          watch.Sampler
-	// series is the factory, if it is one and every event has a result. values is room for those.
+	// series is Factory again, if that can answer many events at once, and there is a sink. values is room for the answers.
 	series machine.Series[R]
 	values []R
 	// reshape is nil unless the keys are those of a former job.

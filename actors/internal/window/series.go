@@ -46,7 +46,8 @@ func (w *Window[K, T, R]) publishRoutine(events []view.Header, values []R) {
 	}
 }
 
-// reduceRoutine only logs a panic of user code. The events are then taken one at a time, which finds the one to blame.
+// reduceRoutine has the machine store and answer a series. If user code panics, the series is undone,
+// and the panic is only logged. The events are then taken one at a time, which finds the one to blame.
 func (w *Window[K, T, R]) reduceRoutine(run *machine.Run, values []R) {
 	defer func() {
 		switch recovered := recover().(type) {

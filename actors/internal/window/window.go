@@ -13,7 +13,8 @@
 // afterwards sends the same pane to a fresh instance. After the last attempt the
 // pane is a dead letter. A fold or aggregate that panics is not tried again, since
 // its accumulator may be half changed: the window makes a dead letter of the event
-// or pane, has itself restarted with its state, and goes on where it was.
+// or pane, has itself restarted with its state, and goes on where it was. Only a
+// series, which can be undone, is first taken again event by event.
 //
 // While a window waits, for a backoff or a Blocking function, it holds its later
 // events. stall.go says how those are bounded.
