@@ -2,6 +2,7 @@ package watermark
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -59,11 +60,18 @@ func (q *queue) grow(index int) {
 
 // replay changes a leaf, and the nodes above it.
 func (q *queue) replay(index int, winner node) {
-	at := len(q.nodes)/2 + index
-	for q.nodes[at] = winner; at > 1; at /= 2 {
-		if rival := q.nodes[at^1]; rival.key < winner.key || rival.key == winner.key && rival.index < winner.index {
-			winner = rival
-		}
-		q.nodes[at/2] = winner
+	nodes, at := q.nodes, uint(len(q.nodes)/2+index)
+	for nodes[at] = winner; at > 1; at /= 2 {
+		winner = lesser(winner, nodes[at^1])
+		nodes[at/2] = winner
 	}
+}
+
+// lesser compares two nodes as numbers of 128 bits. Which wins is as good as random, so it takes no branch.
+func lesser(a, b node) node {
+	const sign = 1 << 63
+	_, less := bits.Sub64(uint64(b.index), uint64(a.index), 0)
+	_, less = bits.Sub64(uint64(b.key)^sign, uint64(a.key)^sign, less)
+	mask := -int64(less)
+	return node{a.key ^ (a.key^b.key)&mask, a.index ^ (a.index^b.index)&int(mask)}
 }
