@@ -51,7 +51,7 @@ func (s *horizonStore[T, A, R]) answerLatest(n int, lengths []int64, results []R
 			}
 			switch s.foldFew(&l); {
 			case !l.pending():
-			case s.tooLargeToFold(&l) && s.arrivedInOrder(&l):
+			case s.arrivedInOrder(&l):
 				s.flip(s.slider(i, len(lengths)), &l)
 			default:
 				l.answer(l.next, s.reducer.Result(s.sum(span{view.Pos{TS: l.from()}, l.page[l.next].After()})))
@@ -61,23 +61,33 @@ func (s *horizonStore[T, A, R]) answerLatest(n int, lengths []int64, results []R
 	}
 }
 
-// foldFew answers events for as long as their windows are small enough to fold, and lie in the page.
+// foldFew answers events for as long as their windows are small enough to fold. It goes
+// back from each event, which finds the window's start with no search of its own.
 func (s *horizonStore[T, A, R]) foldFew(l *latest[T, R]) {
-	page, add := l.page, s.adder()
-	for ; l.next < len(page) && !s.tooLargeToFold(l); l.next++ {
-		first, from := l.next, l.from()
-		for first > 0 && page[first-1].TS >= from {
-			first--
+	for add := s.adder(); l.pending() && !s.tooLargeToFold(l); l.next++ {
+		acc, from, i := s.reducer.Zero(), l.from(), l.next
+		for ; i >= 0 && l.page[i].TS >= from; i-- {
+			acc = s.include(add, acc, &l.page[i])
 		}
-		if first == 0 && s.history.Paged() {
-			return
-		}
-		window, acc := page[first:l.next+1], s.reducer.Zero()
-		for i := range window {
-			acc = s.include(add, acc, &window[i])
+		if i < 0 && s.history.Paged() {
+			acc = s.foldEarlierPages(acc, from)
 		}
 		l.answer(l.next, s.reducer.Result(acc))
 	}
+}
+
+// foldEarlierPages goes on back from the start of the last page, to a time.
+func (s *horizonStore[T, A, R]) foldEarlierPages(acc A, from int64) A {
+	events := &s.history
+	for c := (view.Cursor{Page: events.End().Page}); c != events.Begin(); {
+		c = events.Back(c)
+		e := events.At(c)
+		if e.TS < from {
+			break
+		}
+		acc = s.include(s.adder(), acc, e)
+	}
+	return acc
 }
 
 // tooLargeToFold reports whether the next window has more than fewEvents, and the key's longest more than someEvents.
