@@ -14,6 +14,7 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/lifecycle"
 	"github.com/oriel-stream/oriel/actors/internal/timer"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/logging"
 	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/supervisor"
@@ -116,7 +117,7 @@ func (c *Config) withDefaults(systemLog *slog.Logger) lifecycle.Config {
 	config := lifecycle.Config{
 		Name: name, Shards: cmp.Or(c.Shards, min(runtime.GOMAXPROCS(0), maxShards)), Buffer: cmp.Or(c.Buffer, 32768),
 		Policy: c.Policy, Guarantee: c.Guarantee, Blocking: c.Blocking, MaxBlocking: cmp.Or(c.MaxBlocking, 64),
-		Logger: lifecycle.LoggerOr(c.Logger, systemLog).With().Str("stream", name).Logger(), UserConfig: c.UserConfig, Outputs: c.Outputs,
+		Logger: logging.SetOr(c.Logger, systemLog).With().Str("stream", name).Logger(), UserConfig: c.UserConfig, Outputs: c.Outputs,
 		Store: c.Store, CheckpointEvery: cmp.Or(c.CheckpointEvery, 10*time.Second), RewindWatermark: c.RewindWatermark, Reshape: c.Reshape,
 		MemoryBudget: c.MemoryBudget, Clock: c.Clock, TickEvery: cmp.Or(c.TickEvery, time.Second),
 	}

@@ -3,6 +3,7 @@ package overload
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/testing/logtest"
 	"github.com/oriel-stream/oriel/supervisor/checkpoint"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -65,7 +67,7 @@ func TestAHungFunctionHoldsUpOnlyItsOwnKey(t *testing.T) {
 	for _, way := range []string{"store", "hook", "neither"} {
 		t.Run(way, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var log logText
+				var log logtest.Log
 				var rejected atomic.Int64
 				s, config := specOf(windowing.Tumbling(time.Second)), actors.Config{Blocking: true, Buffer: buffer, Logger: zerolog.New(&log)}
 				switch way {
@@ -94,7 +96,7 @@ func TestAHungFunctionHoldsUpOnlyItsOwnKey(t *testing.T) {
 				n := 40_000 * *scale
 				all := j.sendWithin(time.Minute, n, readings)
 				<-time.After(time.Minute)
-				if !log.warnsOf(hung, "function has not returned") {
+				if !log.Has("function has not returned", fmt.Sprintf(`"key":%d,`, hung)) {
 					t.Error("no warning names the key")
 				}
 				if all == (way == "neither") {

@@ -3,9 +3,6 @@ package overload
 import (
 	"context"
 	"flag"
-	"strconv"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -161,27 +158,4 @@ func (m *meter) Write(ctx context.Context, batch checkpoint.Batch) error {
 		was = m.largest.Load()
 	}
 	return m.Store.Write(ctx, batch)
-}
-
-// logText keeps a stream's log.
-type logText struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logText) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *logText) warnsOf(key int, message string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for line := range strings.Lines(l.text.String()) {
-		if strings.Contains(line, message) && strings.Contains(line, `"key":`+strconv.Itoa(key)+",") {
-			return true
-		}
-	}
-	return false
 }

@@ -5,10 +5,11 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/oriel-stream/oriel/internal/testing/logtest"
 )
 
 const (
@@ -73,28 +74,10 @@ func TestAnOmittedRowNeedsNoTime(t *testing.T) {
 		expect(t, exitDone, "3 rows read, 0 late, 0 partly late, 0 bad, 1 left out; 2 results")
 }
 
-// screen is standard error, for a test that reads it during a run.
-type screen struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (s *screen) Write(data []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.Write(data)
-}
-
-func (s *screen) shows(phrase string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return strings.Contains(s.text.String(), phrase)
-}
-
 func TestLiveInputIsReportedOnAsItComes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in, pipe := io.Pipe()
-		complaints, status := new(screen), make(chan int)
+		complaints, status := new(logtest.Log), make(chan int)
 		go func() {
 			status <- execute(t.Context(), strings.Fields(bySecond+"--length 10s --max-lag 1s --key usr"), console{in, io.Discard, complaints})
 		}()
@@ -105,7 +88,7 @@ func TestLiveInputIsReportedOnAsItComes(t *testing.T) {
 			_, err := fmt.Fprintf(pipe, `{"t":%d,"user":"a"}`+"\n", step.second)
 			check(t, err)
 			time.Sleep(2 * time.Second)
-			if !complaints.shows(step.want) {
+			if !complaints.Has(step.want) {
 				t.Errorf("after the row at %d, it has not said %s", step.second, step.want)
 			}
 		}

@@ -44,7 +44,7 @@ func checkUndescribedOutput(b *bench, hide func(role string)) {
 	b.settle()
 	must(b, m.stop())
 	equal(b, len(b.read("small")), results)
-	equal(b, logged.has("DescribeConfigs is denied", j.Output) && logged.has("smaller batches"), true)
+	equal(b, logged.Has("DescribeConfigs is denied", j.Output) && logged.Has("smaller batches"), true)
 
 	sink, err := kafka.NewSink(b.ctx, kafka.SinkConfig[string, int]{Cluster: b.cluster, Topic: j.Output, Encode: encode, Logger: logger})
 	must(b, err)

@@ -20,6 +20,7 @@ import (
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/connectors/internal/jobtest"
 	"github.com/oriel-stream/oriel/connectors/kafka"
+	"github.com/oriel-stream/oriel/internal/testing/logtest"
 	"github.com/oriel-stream/oriel/windowing"
 )
 
@@ -148,33 +149,8 @@ func (b *bench) job() job {
 	}
 }
 
-// journal is a log that a test can wait on.
-type journal struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (j *journal) Write(line []byte) (int, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.text.Write(line)
-}
-
-func (j *journal) String() string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.text.String()
-}
-
-// has reports whether one line has all the parts.
-func (j *journal) has(parts ...string) bool {
-	return slices.ContainsFunc(strings.Split(j.String(), "\n"), func(line string) bool {
-		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) })
-	})
-}
-
-func (b *bench) journal() (*journal, zerolog.Logger) {
-	j := new(journal)
+func (b *bench) journal() (*logtest.Log, zerolog.Logger) {
+	j := new(logtest.Log)
 	b.Cleanup(func() {
 		if b.Failed() {
 			b.Log(j)

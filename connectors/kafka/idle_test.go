@@ -149,7 +149,7 @@ func TestAPartitionThatHoldsBackTheWatermarkIsNamed(t *testing.T) {
 		j.Cluster.Patience, j.Stream.Logger = 2*time.Second, logger
 		b.send(0, event{Key: "a"})
 		b.start(sum(slidingSpec()), j)
-		b.until("the partition is named", func() bool { return logged.has(phrase, "job-in/0") })
+		b.until("the partition is named", func() bool { return logged.Has(phrase, "job-in/0") })
 	})
 	t.Run("repartitioned", func(t *testing.T) {
 		b := newFake(t, 3)
@@ -159,7 +159,7 @@ func TestAPartitionThatHoldsBackTheWatermarkIsNamed(t *testing.T) {
 		b.send(0, series(1, 0, 30)...)
 		b.send(2, series(1, 0, 30)...)
 		b.start(sum(slidingSpec()), j)
-		b.until("the empty partition is named", func() bool { return logged.has(phrase, "job-in/1") })
+		b.until("the empty partition is named", func() bool { return logged.Has(phrase, "job-in/1") })
 	})
 	t.Run("source", func(t *testing.T) {
 		b := newFake(t, 2)
@@ -167,8 +167,8 @@ func TestAPartitionThatHoldsBackTheWatermarkIsNamed(t *testing.T) {
 		b.cluster.Patience = 2 * time.Second
 		b.send(0, series(1, 0, 30)...)
 		b.pipe(kafka.SourceConfig[event]{Logger: logger}, nil)
-		b.until("the empty partition is named", func() bool { return logged.has(phrase, "job-in/1") })
-		equal(t, logged.has(phrase, "job-in/0"), false)
+		b.until("the empty partition is named", func() bool { return logged.Has(phrase, "job-in/1") })
+		equal(t, logged.Has(phrase, "job-in/0"), false)
 	})
 	t.Run("busy source", func(t *testing.T) {
 		b := newFake(t, 2)
@@ -184,9 +184,9 @@ func TestAPartitionThatHoldsBackTheWatermarkIsNamed(t *testing.T) {
 		must(t, err)
 		defer func() { must(t, stream.Stop(b.ctx)) }()
 		send := func() { second++; b.send(0, event{Key: "a", At: second}) }
-		b.until("the stream names the empty partition", func() bool { send(); return logged.has("holds the watermark back", "job-in/1") })
-		b.throughout(2*b.cluster.Patience, "the source does not repeat it", func() bool { send(); return !logged.has(phrase) })
-		equal(t, logged.has("job-in/0"), false)
+		b.until("the stream names the empty partition", func() bool { send(); return logged.Has("holds the watermark back", "job-in/1") })
+		b.throughout(2*b.cluster.Patience, "the source does not repeat it", func() bool { send(); return !logged.Has(phrase) })
+		equal(t, logged.Has("job-in/0"), false)
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/api/codec"
 	"github.com/oriel-stream/oriel/connectors/internal/messaging"
+	"github.com/oriel-stream/oriel/internal/logging"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/plan"
 	"github.com/oriel-stream/oriel/internal/validate"
@@ -97,7 +98,7 @@ func Run[K comparable, T, R any](ctx context.Context, parent actor.SpawnerContex
 
 func (r *runner[K, T, R]) run(ctx context.Context, parent actor.SpawnerContext) error {
 	r.parent = parent
-	c, err := r.Cluster.connect(ctx, messaging.Logger(r.Stream.Logger, parent.ActorSystem().Logger()))
+	c, err := r.Cluster.connect(ctx, logging.SetOr(r.Stream.Logger, parent.ActorSystem().Logger()))
 	if err != nil {
 		return unlessStopped(ctx, err)
 	}

@@ -125,7 +125,7 @@ func checkUndecodable(t *testing.T, b *bench, repartition bool) {
 	equal(t, len(letters), 1)
 	equal(t, []string{string(letters[0].Value), headerOf(letters[0], "oriel.origin"), headerOf(letters[0], "oriel.kind")},
 		[]string{value, from, "undecodable"})
-	if !logged.has("dead letter", from) || logged.has("private") {
+	if !logged.Has("dead letter", from) || logged.Has("private") {
 		t.Fatal("the log should name the record, and not quote it")
 	}
 }

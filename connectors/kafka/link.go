@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/oriel-stream/oriel/api"
-	"github.com/oriel-stream/oriel/connectors/internal/messaging"
+	"github.com/oriel-stream/oriel/internal/logging"
 )
 
 // link is a source's or sink's watch on its cluster.
@@ -22,7 +22,7 @@ type link struct {
 }
 
 func openLink(ctx context.Context, cluster Cluster, logger zerolog.Logger, name string, reads bool) (*link, error) {
-	c, err := cluster.connect(ctx, messaging.Logger(logger, slog.Default()))
+	c, err := cluster.connect(ctx, logging.SetOr(logger, slog.Default()))
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func TestEveryWaitOfAJobEndsWithItsPatience(t *testing.T) {
 			j.Cluster.Patience, j.Stream.Logger = 2*time.Second, logger
 			j.Cluster.Options = append(j.Cluster.Options, kgo.SessionTimeout(time.Second), kgo.RetryTimeout(time.Second))
 			mentions(t, b.start(sum(slidingSpec()), j).wait(), c.doing, "failing for 2s")
-			equal(t, logged.has(c.warning), true)
+			equal(t, logged.Has(c.warning), true)
 		})
 	}
 }
@@ -67,7 +67,7 @@ func TestAStuckWriteIsWaitedOutPastTheTransactionTimeout(t *testing.T) {
 	j.Cluster.Patience, j.Stream.Logger = 20*time.Second, logger
 	j.Cluster.Options = append(j.Cluster.Options, kgo.TransactionTimeout(time.Second))
 	b.start(sum(slidingSpec()), j)
-	b.until("the attempt is given up", func() bool { return logged.has("going back", "job-out") })
+	b.until("the attempt is given up", func() bool { return logged.Has("going back", "job-out") })
 	stuck.Remove()
 	b.expect(answer(events, 10))
 }
@@ -156,7 +156,7 @@ func checkLongTransaction(b *bench, patience time.Duration) {
 	logged, logger := b.journal()
 	j.Cluster.Patience, j.Stream.Logger = patience, logger
 	m := b.start(sum(slidingSpec()), j)
-	b.until("the reader says why it waits", func() bool { return logged.has("reading is not moving", "still open", b.topic("in")+"/0") })
+	b.until("the reader says why it waits", func() bool { return logged.Has("reading is not moving", "still open", b.topic("in")+"/0") })
 	b.throughout(patience, "nothing is read", func() bool { return len(b.read("out")) == 0 })
 	must(b, upstream.EndTransaction(b.ctx, kgo.TryCommit))
 	b.expect(answer(events, 10))
@@ -171,7 +171,7 @@ func TestWithNoLoggerWarningsGoToTheActorSystem(t *testing.T) {
 	j := b.job()
 	j.Cluster.Patience, j.Stream.Logger = 2*time.Second, zerolog.Logger{}
 	mentions(t, kafka.Run(b.ctx, own.Root, sum(slidingSpec()), j), "failing for")
-	equal(t, logged.has("WARN", "writing is not moving", "topic=job-changelog"), true)
+	equal(t, logged.Has("WARN", "writing is not moving", "topic=job-changelog"), true)
 }
 
 func TestAHookThatKeepsFailingEndsWithThePatience(t *testing.T) {

@@ -81,7 +81,7 @@ func TestKafkaWaitsEndWithThePatienceWhenTheBrokerIsGone(t *testing.T) {
 		}
 	}
 	must(t, keyed.ctx.Err())
-	equal(t, logged.has("waiting for the cluster"), true)
+	equal(t, logged.Has("waiting for the cluster"), true)
 }
 
 func TestKafkaOpenTransactionIsNotSilence(t *testing.T) {
@@ -180,7 +180,7 @@ func TestKafkaDocumentedACLsAreEnough(t *testing.T) {
 		return err == nil && starts[j.Group+"-repartitioned"][0].Offset > 0 && b.lag(j.Group, j.Group+"-repartitioned") == 0
 	})
 	must(t, m.stop())
-	equal(t, logged.has("AUTHORIZATION") || logged.has("denied"), false)
+	equal(t, logged.Has("AUTHORIZATION") || logged.Has("denied"), false)
 	b.allow(outputs(), kadm.ACLPatternLiteral, kadm.OpRead)
 	b.expect(answer(events, 120))
 	equal(t, len(b.read("dead")), 1)

@@ -153,7 +153,7 @@ func TestAJobThatMayNotDeleteSaysSoAndGoesOn(t *testing.T) {
 	j.Stream.Logger = logger
 	b.start(sum(slidingSpec()), j)
 	b.send(0, events[:5]...)
-	b.until("the job warns", func() bool { return logged.has("cannot delete", "job-repartitioned") })
+	b.until("the job warns", func() bool { return logged.Has("cannot delete", "job-repartitioned") })
 	b.send(0, events[5:]...)
 	b.expect(answer(events, 20))
 }

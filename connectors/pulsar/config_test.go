@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/oriel-stream/oriel/api"
 	connector "github.com/oriel-stream/oriel/connectors/pulsar"
+	"github.com/oriel-stream/oriel/internal/testing/logtest"
 	"github.com/oriel-stream/oriel/windowing"
 )
 
@@ -56,30 +56,12 @@ func TestNewSourceReportsEveryFault(t *testing.T) {
 	failsWith(t, err, "client is nil", "needs a Topic")
 }
 
-// sharedLog can be read while the client's goroutines still write to it.
-type sharedLog struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *sharedLog) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *sharedLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
-
 func TestUnreachableBrokerIsNamedAndTheTokenIsNot(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	must(t, listener.Close())
 	const token = "s3cret-token"
-	var logged sharedLog
+	var logged logtest.Log
 	handler := slog.NewTextHandler(&logged, &slog.HandlerOptions{Level: slog.LevelDebug})
 	client, err := pulsar.NewClient(pulsar.ClientOptions{
 		URL: "pulsar://" + listener.Addr().String(), OperationTimeout: 300 * time.Millisecond,

@@ -19,6 +19,7 @@ import (
 	"github.com/oriel-stream/oriel/api"
 	connector "github.com/oriel-stream/oriel/connectors/pulsar"
 	"github.com/oriel-stream/oriel/internal/testing/brokertest"
+	"github.com/oriel-stream/oriel/internal/testing/logtest"
 	"github.com/oriel-stream/oriel/windowing"
 )
 
@@ -96,7 +97,7 @@ func (b *broker) eventually(what string, reached func() bool) {
 	}
 }
 
-func (b *broker) awaitLog(logged *sharedLog, text string) {
+func (b *broker) awaitLog(logged *logtest.Log, text string) {
 	b.t.Helper()
 	b.eventually("the warning "+text, func() bool { return strings.Contains(logged.String(), text) })
 }
@@ -180,7 +181,7 @@ func TestAPartitionThatHoldsBackTheWatermarkIsNamed(t *testing.T) {
 	t.Parallel()
 	b := connect(t)
 	input := b.topic("in", 2)
-	var logged sharedLog
+	var logged logtest.Log
 	job := jobOver(tenSeconds, input)
 	job.Source.Patience, job.Source.Logger = 10*time.Second, zerolog.New(&logged)
 	b.send(partition(input, 0), 1, event{"k", 1}.message(), event{"k", 11}.message())
@@ -223,7 +224,7 @@ func TestAReaderThatIsBehindAndNotMovingSaysSo(t *testing.T) {
 	b.admin(http.MethodPost, "namespaces/"+b.namespace+"/subscriptionDispatchRate",
 		`{"dispatchThrottlingRateInMsg":1,"dispatchThrottlingRateInByte":-1,"ratePeriodInSecond":3600}`)
 	topic := b.topic("in", 0)
-	var logged sharedLog
+	var logged logtest.Log
 	source := b.subscribe(connector.SourceConfig[int]{Consumer: consumerOf(topic), Patience: 8 * time.Second, Logger: zerolog.New(&logged)})
 	backlog := func() bool {
 		unread, err := source.Backlog(b.ctx, "persistent://"+topic)
@@ -245,7 +246,7 @@ func TestEveryWaitForTheBrokerEnds(t *testing.T) {
 	b := connect(t)
 	linked, link := b.behindLink()
 	input, output := b.topic("in", 0), b.topic("out", 0)
-	var sourceLog, sinkLog sharedLog
+	var sourceLog, sinkLog logtest.Log
 	source := linked.subscribe(connector.SourceConfig[int]{Consumer: consumerOf(input), Patience: 4 * time.Second, Logger: zerolog.New(&sourceLog)})
 	write := linked.openSink(connector.SinkConfig[api.Result[string, []int]]{
 		Producer: pulsar.ProducerOptions{Topic: output}, Patience: 4 * time.Second, Logger: zerolog.New(&sinkLog),

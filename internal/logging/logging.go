@@ -1,4 +1,5 @@
-package lifecycle
+// Package logging gives streams and connectors their default logger.
+package logging
 
 import (
 	"context"
@@ -11,13 +12,13 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// LoggerOr returns the logger that was set or, for the zero Logger, one that
-// passes warnings and errors to the actor system's.
-func LoggerOr(set zerolog.Logger, system *slog.Logger) zerolog.Logger {
+// SetOr returns the logger that was set or, for the zero Logger, one that
+// passes warnings and errors to a fallback.
+func SetOr(set zerolog.Logger, fallback *slog.Logger) zerolog.Logger {
 	if !reflect.ValueOf(set).IsZero() {
 		return set
 	}
-	return zerolog.New(slogWriter{system}).Level(zerolog.WarnLevel)
+	return zerolog.New(slogWriter{fallback}).Level(zerolog.WarnLevel)
 }
 
 // slogWriter turns each line of zerolog's into a record of slog's.
