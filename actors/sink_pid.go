@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/reflected"
 	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -20,7 +21,7 @@ func SpawnTo[K comparable, T, R any](
 	parent actor.SpawnerContext, op windowing.Op[K, T, R], pid *actor.PID, config Config,
 ) (*Stream[K, T, R], error) {
 	var sink api.Sink[K, R] = badSink[K, R]{}
-	if !isNil(parent) {
+	if !reflected.IsNil(parent) {
 		sink = PIDSink(parent.ActorSystem(), pid, func(r api.Result[K, R]) api.Result[K, R] { return r }, Delivery{})
 	}
 	return Spawn(parent, op, sink, config)

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/plan"
+	"github.com/oriel-stream/oriel/internal/reflected"
 	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -59,19 +59,14 @@ func checkSpawn(parent actor.SpawnerContext, sink any, config *Config, opErr err
 	var problems validate.Problems
 	problems.Include(opErr)
 	config.check(&problems)
-	problems.When(isNil(parent), "the parent context", "is nil")
-	problems.When(isNil(sink), "the sink", "is nil")
+	problems.When(reflected.IsNil(parent), "the parent context", "is nil")
+	problems.When(reflected.IsNil(sink), "the sink", "is nil")
 	if checked, ok := sink.(checkedSink); ok {
 		checked.check(&problems, config.Store != nil)
 	}
-	problems.When(config.Store != nil && isNil(config.Store), "Config.Store", "is a nil pointer")
+	problems.When(config.Store != nil && reflected.IsNil(config.Store), "Config.Store", "is a nil pointer")
 	problems.When(config.Blocking && reduces, "Config.Blocking", "is not for folds and aggregates")
 	return problems.Err()
-}
-
-func isNil(value any) bool {
-	v := reflect.ValueOf(value)
-	return value == nil || (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil()
 }
 
 func newCore(system *actor.ActorSystem, settings *plan.Settings, sink any, config *Config) *lifecycle.Stream {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unsafe"
+
+	"github.com/oriel-stream/oriel/internal/reflected"
 )
 
 // ID returns a name for the result that is unique in its stream and the same
@@ -41,7 +43,7 @@ func keyText[K comparable](key K) string {
 	held := key
 	v := reflect.ValueOf(&held).Elem()
 	if t.Kind() == reflect.Interface && !v.IsNil() {
-		v = addressable(v.Elem())
+		v = reflected.Addressable(v.Elem())
 	}
 	w.write(v, true)
 	text := w.String()
@@ -62,16 +64,10 @@ type keyWriter struct {
 	needed bool
 }
 
-func addressable(v reflect.Value) reflect.Value {
-	held := reflect.New(v.Type()).Elem()
-	held.Set(v)
-	return held
-}
-
 // write takes an addressable value. exported is false inside an unexported field, where fmt calls no method.
 func (w *keyWriter) write(v reflect.Value, exported bool) {
 	t, at := v.Type(), unsafe.Pointer(v.UnsafeAddr())
-	v = reflect.NewAt(t, at).Elem()
+	v = reflected.Unlocked(v)
 	switch kind, timeType := t.Kind(), reflect.TypeFor[time.Time](); {
 	case kind == reflect.Struct && t.ConvertibleTo(timeType):
 		w.writeTime(*(*time.Time)(at), exported && t == timeType)
@@ -95,7 +91,7 @@ func (w *keyWriter) write(v reflect.Value, exported bool) {
 		plain := held == reflect.TypeFor[string]() || held == reflect.TypeFor[int]() || held == reflect.TypeFor[bool]()
 		w.needed = w.needed || !plain
 		w.WriteString(held.String() + "(")
-		w.write(addressable(v.Elem()), exported)
+		w.write(reflected.Addressable(v.Elem()), exported)
 		w.WriteByte(')')
 	default:
 		fmt.Fprintf(w, "%#v", v.Interface())

@@ -65,7 +65,7 @@ func (c *flat[T]) flatten(t reflect.Type, offset uintptr, lead []byte) bool {
 func (c *flat[T]) flattenFields(t reflect.Type, offset uintptr, lead []byte) bool {
 	fields := slices.Collect(t.Fields())
 	for i, f := range fields {
-		tag := cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json"))
+		tag := serial.CBORTag(f)
 		if f.Anonymous || !f.IsExported() || tag == "-" || strings.Contains(tag, ",") {
 			return false
 		}

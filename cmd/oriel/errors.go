@@ -60,6 +60,7 @@ func (f *flags) specFlags() map[validate.Field]string {
 		"Spec.MaxLag": "--max-lag", "Spec.IdleTimeout": "--idle-timeout", "Spec.MaxFuture": "--max-future", "Spec.MaxLeap": "--max-leap",
 		"Spec.Early": "--early", "Spec.Early: Count": "--early", "Spec.Early: AfterFirst": "--early",
 		"Spec.AllowedLateness": "--allowed-lateness", "Spec.Discard": "--discard", "Spec.KeyTTL": "--key-ttl", "event time": "--time",
+		"Spec.Window: Trailing": "--trailing", "Spec.Dedupe": "--dedupe",
 	}
 	if f.trailing.given {
 		names["Spec.Window: the length"] = "--trailing"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/view"
 )
 
 // lateReportEvery is the least time between two reports of how many rows are late.
@@ -108,7 +108,7 @@ func (r *run) takeLate(_ context.Context, late api.Dropped[event]) error {
 	return l.add(row.More.Raw)
 }
 
-func addCapped(a, b time.Duration) time.Duration { return a + min(b, math.MaxInt64-a) }
+func addCapped(a, b time.Duration) time.Duration { return time.Duration(view.Plus(int64(a), int64(b))) }
 
 func (r *run) nameMover(m api.Mover, lateLine int64) string {
 	if m.Arrival == 0 {

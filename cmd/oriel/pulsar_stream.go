@@ -14,6 +14,8 @@ import (
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/cmd/oriel/internal/render"
 	connector "github.com/oriel-stream/oriel/connectors/pulsar"
+	"github.com/oriel-stream/oriel/internal/plan"
+	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/windowing"
 )
 
@@ -39,16 +41,17 @@ func (j *job) defaultSubscription() string {
 // messages. The connector would too, but only after subscribing, and a
 // subscription that no job reads makes its broker keep every message.
 func (j *job) checkRebuildable() error {
-	var m mistakes
-	refuse := func(given bool, flag, outcome string) {
-		m.when(given && j.state == "", "%s needs --state with a Pulsar input: after a restart without it, %s", flag, outcome)
+	if j.state != "" {
+		return nil
 	}
-	spec := j.op.Spec()
-	refuse(j.trailing.given, "--trailing", "each unacked message would get a second row")
-	refuse(j.maxSession.given, "--max-session", "sessions could be cut in other places")
-	refuse(spec.KeyLag > 0, "--key-lag", "windows could be written again with fewer events")
-	refuse(spec.FillEmpty > 0, "--fill-empty", "the empty windows that follow an acked message would be lost")
-	refuse(spec.Dedupe != nil, "--dedupe", "the duplicates of acked messages would be counted")
+	compiled, err := plan.Op[string, event, []render.Value](j.op).Compile(false)
+	if err != nil {
+		return err
+	}
+	var problems validate.Problems
+	var m mistakes
+	compiled.CheckRebuildable(&problems, "needs --state with a Pulsar input: after a restart without it, ")
+	m.include(problems.Err(), j.specFlags())
 	return m.err()
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // ErrUnreachable means that no broker answered in time.
@@ -125,7 +127,7 @@ func (c Cluster) ping(ctx context.Context, client *kgo.Client) error {
 // unreachable for its patience or an input has changed. The client itself
 // retries for ever, in silence.
 func (c connection) watch(ctx context.Context, inputs ...topic) error {
-	for answered := time.Now(); pause(ctx, c.cluster.checkEvery()); {
+	for answered := time.Now(); messaging.Pause(ctx, c.cluster.checkEvery()); {
 		pinged := c.outages.cluster.Ask()
 		err := c.cluster.ping(ctx, c.admin)
 		pinged(err == nil)

@@ -8,16 +8,9 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-)
 
-// pause waits for d, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
+)
 
 // refusals are the answers that asking again cannot change. Kafka's own
 // "retriable" is too narrow: a new producer recovers from being fenced.
@@ -79,7 +72,7 @@ func (p *patience) wait(ctx context.Context, c connection, warning string, err e
 	}
 	c.logger.Warn().Err(err).Msg(warning)
 	p.delay = min(max(2*p.delay, first), longest)
-	pause(ctx, p.delay)
+	messaging.Pause(ctx, p.delay)
 	return ctx.Err()
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // The client retries a fetch for ever and in silence, so a partition that it
@@ -41,7 +43,7 @@ func (r *reader) monitor(ctx context.Context) error {
 	for partition, c := range r.cursors {
 		all[partition] = &watched{offset: c.next(), moved: time.Now(), healthy: time.Now()}
 	}
-	for pause(ctx, r.cluster.checkEvery()) {
+	for messaging.Pause(ctx, r.cluster.checkEvery()) {
 		var still []int32
 		for partition, w := range all {
 			if next := r.cursors[partition].next(); next != w.offset {

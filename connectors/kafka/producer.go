@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // producer is a client that writes to some topics, and notices when one of them
@@ -79,7 +81,7 @@ func (p *producer) watch(ctx context.Context, limit time.Duration) error {
 		since    time.Time
 	}
 	waiting := map[string]stuck{}
-	for pause(ctx, p.cluster.checkEvery()) {
+	for messaging.Pause(ctx, p.cluster.checkEvery()) {
 		for name, f := range p.flows {
 			finished := f.finished.Load()
 			before, was := waiting[name]

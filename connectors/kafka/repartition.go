@@ -179,7 +179,7 @@ func (s *shuffle[K, T, R]) route(r *kgo.Record, now time.Time) (*kgo.Record, err
 // timeOf returns an event's time, unless it has none or the stream will reject it.
 func (s *shuffle[K, T, R]) timeOf(event api.Record[T], now time.Time) (int64, bool) {
 	ts, err := messaging.TimeOf(&s.spec, event)
-	if err != nil || !s.eventTime() {
+	if err != nil || !s.settings.EventTime() {
 		return 0, false
 	}
 	inRange := !ts.Before(time.Unix(0, s.settings.MinTS)) && !ts.After(time.Unix(0, s.settings.MaxTS))
@@ -194,7 +194,7 @@ func (s *shuffle[K, T, R]) commit(finish context.Context) error {
 	if !changed && (report.Idle == 0 || time.Since(s.reported) < s.spec.IdleTimeout/2) {
 		return nil
 	}
-	if s.eventTime() {
+	if s.settings.EventTime() {
 		note := []kgo.RecordHeader{{Key: progressHeader, Value: toJSON(report)}}
 		for partition := range s.keyed.partitions {
 			if err := s.log.produce(&kgo.Record{Topic: s.keyed.name, Partition: partition, Value: []byte{}, Headers: note}); err != nil {

@@ -3,6 +3,8 @@ package kafka
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // silences finds the partitions of a source that have long had no record.
@@ -65,7 +67,7 @@ func (s silences) overdue() (partitions []int) {
 // by itself while the others have events, so this is for a topic that has been read to its end.
 func (s *Source[T]) warnOfSilences() {
 	heard := time.Now()
-	for pause(s.link.alive, s.link.cluster.checkEvery()) {
+	for messaging.Pause(s.link.alive, s.link.cluster.checkEvery()) {
 		if s.silences.look() {
 			heard = time.Now()
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 const (
@@ -122,7 +124,7 @@ func (t topic) grown() error {
 func findTopic(ctx context.Context, client *kgo.Client, name string, wait time.Duration) (topic, error) {
 	for deadline := time.Now().Add(wait); ; {
 		t, err := describeTopic(ctx, client, name)
-		if !kerr.IsRetriable(err) || time.Now().After(deadline) || !pause(ctx, 50*time.Millisecond) {
+		if !kerr.IsRetriable(err) || time.Now().After(deadline) || !messaging.Pause(ctx, 50*time.Millisecond) {
 			return t, err
 		}
 	}

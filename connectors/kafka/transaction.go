@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // transaction is the producer of one partition's owner. Its transactional ID
@@ -129,7 +131,7 @@ func insist(ctx context.Context, request func() error) error {
 		err := request()
 		passing := kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions) ||
 			errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress)
-		if !passing || time.Now().After(deadline) || !pause(ctx, wait) {
+		if !passing || time.Now().After(deadline) || !messaging.Pause(ctx, wait) {
 			return err
 		}
 	}

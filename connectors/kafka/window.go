@@ -12,7 +12,7 @@ import (
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/connectors/internal/messaging"
-	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/policies"
 	"github.com/oriel-stream/oriel/windowing"
 )
 
@@ -27,7 +27,7 @@ func (r *runner[K, T, R]) window(finish context.Context, log *changelog) error {
 	log.beforeCommit = source.release
 
 	spec := r.spec
-	spec.Inputs = []windowing.Input[T]{{Name: inputName, Source: source, Manual: r.Repartition && r.eventTime()}}
+	spec.Inputs = []windowing.Input[T]{{Name: inputName, Source: source, Manual: r.Repartition && r.settings.EventTime()}}
 	if r.Repartition {
 		spec.IdleTimeout = 0 // the repartition step judges that
 	}
@@ -70,7 +70,7 @@ func (r *runner[K, T, R]) window(finish context.Context, log *changelog) error {
 
 // limitHooks keeps the stream's default retries of a hook within the cluster's patience. A Policy that is set rules.
 func (r *runner[K, T, R]) limitHooks(spec *windowing.Spec[K, T]) {
-	if p := r.Stream.Policy; p.Attempts != 0 || p.Backoff != 0 || p.MaxBackoff != 0 {
+	if !policies.RetriesByDefault(r.Stream.Policy) {
 		return
 	}
 	limit := r.Cluster.patience()
@@ -120,7 +120,7 @@ func (f *feed[K, T, R]) attend(stream *actors.Stream[K, T, R]) (stop func()) {
 	ctx, cancel := context.WithCancel(f.log.ctx)
 	var running sync.WaitGroup
 	running.Go(func() { f.freeOriginals(ctx, stream) })
-	if f.eventTime() && f.settings.Rules.Kind != machine.Trailing { // whose windows wait for nothing
+	if messaging.WaitsForWatermark(&f.settings) {
 		running.Go(func() { f.warnOfStandstill(ctx, stream) })
 	}
 	if f.Repartition {
@@ -154,8 +154,6 @@ func (f *feed[K, T, R]) warnOfStandstill(ctx context.Context, stream *actors.Str
 	})
 }
 
-func (r *runner[K, T, R]) eventTime() bool { return r.spec.Time != nil || r.spec.RecordTime }
-
 // now is the time as the streams tell it.
 func (r *runner[K, T, R]) now() time.Time {
 	if r.Stream.Clock != nil {
@@ -167,7 +165,7 @@ func (r *runner[K, T, R]) now() time.Time {
 // deleteConsumed deletes, at intervals, the input that the last commit covers. It is for a topic of the job's own.
 func (t *transaction) deleteConsumed(ctx context.Context, every time.Duration) {
 	var deleted int64
-	for pause(ctx, every) {
+	for messaging.Pause(ctx, every) {
 		offset := t.offset.Load()
 		if offset <= deleted {
 			continue

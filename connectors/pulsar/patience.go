@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"strings"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 const (
@@ -32,14 +30,6 @@ func newPatience(limit time.Duration, log *slog.Logger) patience {
 	return patience{limit: cmp.Or(limit, defaultPatience), log: log}
 }
 
-// loggerOr returns the fallback if the user has set no logger.
-func loggerOr(configured zerolog.Logger, fallback *slog.Logger) *slog.Logger {
-	if reflect.ValueOf(configured).IsZero() {
-		return fallback
-	}
-	return slog.New(zerolog.NewSlogHandler(configured))
-}
-
 func (p patience) warningPeriod() time.Duration {
 	return max(min(p.limit/4, maxWarningPeriod), time.Millisecond)
 }
@@ -53,7 +43,7 @@ func (p patience) begin(ctx context.Context, what string) (context.Context, cont
 	ctx, end := context.WithTimeoutCause(ctx, p.limit, p.exhausted())
 	go func() {
 		began := time.Now()
-		for pause(ctx, p.warningPeriod()) {
+		for messaging.Pause(ctx, p.warningPeriod()) {
 			p.log.Warn("still waiting for the broker", "to", what, "waited", time.Since(began).Round(time.Millisecond).String())
 		}
 	}()
@@ -71,7 +61,7 @@ func (p patience) retry(ctx context.Context, what string, attempt func(context.C
 			return nil
 		case api.IsPermanent(err) || isRefusal(err):
 			return api.Permanent(fmt.Errorf("pulsar: cannot %s: %w", what, err))
-		case !pause(ctx, retryDelay):
+		case !messaging.Pause(ctx, retryDelay):
 			return fmt.Errorf("pulsar: cannot %s: %w (last error: %s)", what, context.Cause(ctx), err.Error())
 		}
 	}
@@ -85,16 +75,6 @@ func isRefusal(err error) bool {
 		}
 	}
 	return false
-}
-
-// pause reports whether ctx outlasted d.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return ctx.Err() == nil
-	}
 }
 
 // await is for the client's calls, few of which take a context. If ctx ends

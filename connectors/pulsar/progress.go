@@ -10,6 +10,7 @@ import (
 
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // With no store, a new stream builds its windows from the unacked messages.
@@ -91,7 +92,7 @@ func (t *tracker) start(stream trackedStream, onFailure func(error)) {
 		}
 	})
 	t.saving.Go(func() {
-		for pause(ctx, saveEvery) {
+		for messaging.Pause(ctx, saveEvery) {
 			if err := t.save(ctx, t.awaitStream); err != nil && ctx.Err() == nil && !errors.Is(err, errStreamEnding) {
 				onFailure(api.Permanent(err))
 				return
@@ -112,7 +113,7 @@ func (t *tracker) awaitStream(ctx context.Context, watermark time.Time) (map[str
 	}
 	// Flush does not wait for a key in backoff, but the sink's watermark does.
 	for !t.history.hasDelivered(watermark) {
-		if !pause(ctx, deliveryPoll) {
+		if !messaging.Pause(ctx, deliveryPoll) {
 			return nil, errStreamEnding
 		}
 	}

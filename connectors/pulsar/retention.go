@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/crypto"
+
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // By default a broker deletes a message that no subscription waits for, so a
@@ -47,7 +49,7 @@ func retain(ctx context.Context, client pulsar.Client, topic string) error {
 // releaseOldMessages lets the broker delete what is older than retention, from time to time until ctx is done.
 func releaseOldMessages(ctx context.Context, client pulsar.Client, topic string, retention time.Duration, log *slog.Logger) {
 	period := min(max(retention/4, time.Second), time.Hour)
-	for wait := min(period, time.Minute); pause(ctx, wait); wait = period {
+	for wait := min(period, time.Minute); messaging.Pause(ctx, wait); wait = period {
 		partitions, err := partitionsOf(ctx, client, topic)
 		for _, partition := range partitions {
 			err = errors.Join(err, releaseBefore(ctx, client, partition, time.Now().Add(-retention)))

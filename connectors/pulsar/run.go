@@ -14,6 +14,7 @@ import (
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/connectors/internal/messaging"
+	"github.com/oriel-stream/oriel/internal/logging"
 	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -82,7 +83,7 @@ func Run[K comparable, T, R any](ctx context.Context, parent actor.SpawnerContex
 
 func (r *runner[K, T, R]) run(ctx context.Context, parent actor.SpawnerContext) (err error) {
 	r.parent = parent
-	r.Source.defaultLog = loggerOr(r.Stream.Logger, parent.ActorSystem().Logger())
+	r.Source.defaultLog = logging.SlogOr(r.Stream.Logger, parent.ActorSystem().Logger())
 	r.Source.undecodableSetting = "Job.DeadLetterTopic"
 	r.side, err = openSideTopics(r.Window.LateDataTopic, r.DeadLetterTopic, func(topic string) (*publisher, error) {
 		options := r.SideProducer
@@ -147,7 +148,7 @@ func (r *runner[K, T, R]) configure() error {
 	}
 	settings, mistakes := messaging.SettingsOf(r.op)
 	if rebuilds(r.Stream, r.Source.Guarantee) {
-		checkRebuildable(&f, &settings.Rules)
+		settings.CheckRebuildable(&f, needsStore)
 	}
 	return errors.Join(f.Err(), mistakes)
 }

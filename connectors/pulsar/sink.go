@@ -11,6 +11,7 @@ import (
 
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/connectors/internal/messaging"
+	"github.com/oriel-stream/oriel/internal/logging"
 )
 
 // SinkConfig says where values of type V are published, and how.
@@ -34,7 +35,7 @@ type SinkConfig[V any] struct {
 }
 
 func (c SinkConfig[V]) open(ctx context.Context, client pulsar.Client) (*publisher, error) {
-	return newPublisher(ctx, client, c.Producer, newPatience(c.Patience, loggerOr(c.Logger, slog.Default())), c.Retention, "its retention")
+	return newPublisher(ctx, client, c.Producer, newPatience(c.Patience, logging.SlogOr(c.Logger, slog.Default())), c.Retention, "its retention")
 }
 
 // encode writes asJSON unless the config has an Encode.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/connectors/internal/messaging"
+	"github.com/oriel-stream/oriel/internal/logging"
 	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -58,7 +59,7 @@ type SourceConfig[T any] struct {
 }
 
 func (c SourceConfig[T]) patience() patience {
-	return newPatience(c.Patience, loggerOr(c.Logger, cmp.Or(c.defaultLog, slog.Default())))
+	return newPatience(c.Patience, logging.SlogOr(c.Logger, cmp.Or(c.defaultLog, slog.Default())))
 }
 
 // ownTopic goes by the least of the topics, so that the order in which they are listed does not matter.

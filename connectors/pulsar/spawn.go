@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"reflect"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -15,6 +14,7 @@ import (
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/reflected"
 	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -61,7 +61,7 @@ func spawnOn[K comparable, T, R any](ctx context.Context, parent actor.SpawnerCo
 	spec := op.Spec()
 	kind := kindOf(&settings, config.Version)
 	defer func() {
-		if err == nil && kind.eventTime && settings.Rules.Kind != machine.Trailing { // whose windows wait for nothing
+		if err == nil && messaging.WaitsForWatermark(&settings) {
 			go warnOfStandstill(stream, spec.IdleTimeout, r.subscription.patience)
 		}
 	}()
@@ -69,13 +69,13 @@ func spawnOn[K comparable, T, R any](ctx context.Context, parent actor.SpawnerCo
 		return actors.Spawn(parent, op, sink, config)
 	}
 	var f validate.Problems
-	checkRebuildable(&f, &settings.Rules)
+	settings.CheckRebuildable(&f, needsStore)
 	if err := f.Err(); err != nil {
 		return nil, err
 	}
 	sub := r.subscription
-	op = refuseTimers(op, sub.end) // which also ends the acks
-	if !kind.canComeBackShort() || isNil(sink) {
+	op = refuseTimers(op, sub.end)                         // which also ends the acks
+	if !kind.canComeBackShort() || reflected.IsNil(sink) { // actors.Spawn refuses a nil sink, but would not see one inside a filter
 		return actors.Spawn(parent, op, sink, config)
 	}
 
@@ -117,10 +117,4 @@ func warnOfStandstill(stream trackedStream, idleTimeout time.Duration, p patienc
 			}
 		}
 	})
-}
-
-// isNil finds a sink that actors.Spawn refuses, and would not see inside a filter.
-func isNil[K comparable, R any](sink api.Sink[K, R]) bool {
-	v := reflect.ValueOf(sink)
-	return sink == nil || (v.Kind() == reflect.Pointer || v.Kind() == reflect.Func) && v.IsNil()
 }

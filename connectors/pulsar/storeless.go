@@ -7,9 +7,7 @@ import (
 
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/api"
-	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/plan"
-	"github.com/oriel-stream/oriel/internal/validate"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -20,15 +18,6 @@ func rebuilds(stream actors.Config, source api.Guarantee) bool {
 }
 
 const needsStore = "needs a Store, and so an Exclusive subscription: after a restart without one, "
-
-// checkRebuildable refuses what depends on messages that may have been acked.
-func checkRebuildable(f *validate.Problems, r *machine.Rules) {
-	f.When(r.Kind == machine.Trailing, "Spec.Window: Trailing", needsStore+"each unacked event would be answered again, under another ID")
-	f.When(r.MaxSession > 0, "Spec.Window: MaxLength", needsStore+"sessions could be cut in other places")
-	f.When(r.KeyLag > 0, "Spec.KeyLag", needsStore+"keys would lose their watermarks, and publish windows again with fewer events")
-	f.When(r.FillEmpty > 0, "Spec.FillEmpty", needsStore+"the empty windows that follow an acked event would be lost")
-	f.When(r.Dedupe, "Spec.Dedupe", needsStore+"the duplicates of acked events would be counted")
-}
 
 // refuseTimers returns op with functions that call stop when they set a timer,
 // since nothing shows beforehand that one will. Failing the attempt would not do:

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/connectors/internal/messaging"
 )
 
 // lastAcksTimeout is how long closing waits for the broker to confirm acks.
@@ -70,7 +71,7 @@ func (s *subscription) watchPartitions(topics, known []string, period time.Durat
 	if period <= 0 {
 		period = time.Minute
 	}
-	for pause(s.alive, period) {
+	for messaging.Pause(s.alive, period) {
 		if now, err := partitionsOf(s.alive, s.client, topics...); err == nil && !slices.Equal(now, known) {
 			s.end(api.Permanent(fmt.Errorf("pulsar: %q went from %d partitions to %d; start again to read them all",
 				topics, len(known), len(now))))

@@ -8,7 +8,7 @@ const lanes = 4
 // of pushing. Other times go to a heap. The zero value is empty.
 type Agenda[E any] struct {
 	lanes [lanes]Deque[Timed[E]]
-	heap  Heap[E]
+	heap  Heap[Timed[E]]
 	len   int
 	// leader is the lane with the earliest value, or lanes for the heap.
 	leader int
@@ -26,7 +26,7 @@ func (a *Agenda[E]) Push(due int64, value E) {
 	if a.len++; lane < lanes {
 		a.lanes[lane].Push(Timed[E]{due, value})
 	} else {
-		a.heap.Push(due, value)
+		a.heap.Push(Timed[E]{due, value})
 	}
 }
 

@@ -15,11 +15,21 @@ import (
 // SetOr returns the logger that was set or, for the zero Logger, one that
 // passes warnings and errors to a fallback.
 func SetOr(set zerolog.Logger, fallback *slog.Logger) zerolog.Logger {
-	if !reflect.ValueOf(set).IsZero() {
+	if isSet(set) {
 		return set
 	}
 	return zerolog.New(slogWriter{fallback}).Level(zerolog.WarnLevel)
 }
+
+// SlogOr is SetOr for a client that logs through slog.
+func SlogOr(set zerolog.Logger, fallback *slog.Logger) *slog.Logger {
+	if isSet(set) {
+		return slog.New(zerolog.NewSlogHandler(set))
+	}
+	return fallback
+}
+
+func isSet(logger zerolog.Logger) bool { return !reflect.ValueOf(logger).IsZero() }
 
 // slogWriter turns each line of zerolog's into a record of slog's.
 type slogWriter struct{ logger *slog.Logger }

@@ -181,7 +181,7 @@ func (m *Machine) finishOptional(p *Pane, outcome Outcome) {
 func (o *optional) encode(m *Machine, w *wire.Writer, pages []uint64) []uint64 {
 	w.Int(o.watermark)
 	w.Pos(o.cause)
-	wire.PutList(w, o.fills, func(f fill) { w.Int(f.after); w.Int(f.last) })
+	wire.PutList(w, o.fills, func(f view.Bounds) { w.Int(f.Start); w.Int(f.End) })
 	if w.Bool(m.hasTimers()) {
 		o.timers.encode(w)
 		m.reader.encode(w)
@@ -199,10 +199,10 @@ func (o *optional) encode(m *Machine, w *wire.Writer, pages []uint64) []uint64 {
 func (o *optional) decode(m *Machine, r *wire.Reader) {
 	o.watermark, o.cause = r.Int(), r.Pos()
 	before := view.MinTime
-	o.fills = wire.GetList(r, func() fill {
-		f := fill{r.Int(), r.Int()}
-		r.Require(before < f.after && f.after < f.last && f.last <= view.MaxTime-m.shared.Margin()/2)
-		before = f.last
+	o.fills = wire.GetList(r, func() view.Bounds {
+		f := view.Bounds{Start: r.Int(), End: r.Int()}
+		r.Require(before < f.Start && f.Start < f.End && f.End <= view.MaxTime-m.shared.Margin()/2)
+		before = f.End
 		return f
 	})
 	if r.Bool() {

@@ -201,9 +201,9 @@ func (m *Machine) resumeSchedule(old *Machine, sameShape bool) {
 func (g *gridSchedule) resumeFills(m, old *Machine) {
 	grid, was, o := &m.shared.Grid, &old.shared.Grid, m.optional
 	for _, run := range old.optional.fills {
-		run = fill{grid.last(was.opening(was.following(run.after)) - 1), grid.last(was.opening(run.last))}
-		if from := max(run.after, o.reshaped.watermark); from < run.last {
-			o.fills.add(run)
+		run = view.Bounds{Start: grid.last(was.opening(was.following(run.Start)) - 1), End: grid.last(was.opening(run.End))}
+		if from := max(run.Start, o.reshaped.watermark); from < run.End {
+			o.fills = view.Join(o.fills, run)
 			g.aim(grid, min(g.nextFiring, grid.after(from)))
 		}
 	}

@@ -98,12 +98,12 @@ func (g *gridSchedule) fillAfter(m *Machine, e *view.Header, last int64) {
 		return
 	}
 	grid := &m.shared.Grid
-	run := fill{last, grid.last(e.TS + m.shared.FillEmpty)}
-	if run.last <= max(run.after, e.Watermark) {
+	run := view.Bounds{Start: last, End: grid.last(e.TS + m.shared.FillEmpty)}
+	if run.End <= max(run.Start, e.Watermark) {
 		return
 	}
-	m.optional.fills.add(run)
-	if first := grid.after(max(run.after, e.Watermark)); first < g.nextFiring {
+	m.optional.fills = view.Join(m.optional.fills, run)
+	if first := grid.after(max(run.Start, e.Watermark)); first < g.nextFiring {
 		g.aim(grid, first)
 	}
 }

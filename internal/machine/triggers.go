@@ -9,7 +9,7 @@ import (
 
 // alarms has the windows that wait for the clock, each at or before its
 // deadline. An entry is stale unless its time is the window's queuedAt.
-type alarms = deque.Heap[*paneState]
+type alarms = deque.Heap[deque.Timed[*paneState]]
 
 // triggerQueue is the windows of one key that have a triggered pane coming.
 type triggerQueue struct {
@@ -44,7 +44,7 @@ func (q *triggerQueue) clockDue() int64 {
 func (q *triggerQueue) setAlarm(p *paneState, deadline int64) {
 	if deadline < p.queuedAt {
 		p.queuedAt = deadline
-		q.alarms.Push(deadline, p)
+		q.alarms.Push(deque.Timed[*paneState]{Due: deadline, Value: p})
 	}
 }
 

@@ -1,17 +1,14 @@
 package plan
 
 import (
-	"encoding"
 	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/fxamacker/cbor/v2"
-	"google.golang.org/protobuf/proto"
-
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/api/codec"
 	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/serial"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
@@ -52,16 +49,11 @@ func builtIn[A any](given api.Codec[A], name string) bool {
 		reflect.TypeOf(given).PkgPath() == aggregates && !strings.Contains(name, "custom")
 }
 
-// marshalers are the ways in which a type encodes itself. time.Time has one.
-var marshalers = []reflect.Type{
-	reflect.TypeFor[cbor.Marshaler](), reflect.TypeFor[encoding.BinaryMarshaler](), reflect.TypeFor[proto.Message](),
-}
-
 // mayFail reports whether a type holds one that encodes itself, or can have a cycle.
 // sample, if valid, shows what its interfaces hold, as those of boxed accumulators do
 // from the start. within is the types that lead to it.
 func mayFail(t reflect.Type, sample reflect.Value, within []reflect.Type) bool {
-	if slices.ContainsFunc(marshalers, reflect.PointerTo(t).Implements) {
+	if serial.EncodesItself(t) {
 		return t.PkgPath() != aggregates // whose marshalers write only numbers
 	}
 	if slices.Contains(within, t) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -75,6 +76,12 @@ var (
 		{reflect.TypeFor[encoding.BinaryMarshaler](), reflect.TypeFor[encoding.BinaryUnmarshaler]()},
 	}
 )
+
+// EncodesItself reports whether the default codec leaves a type to its own methods, as it does time.Time.
+func EncodesItself(t reflect.Type) bool {
+	pointer := reflect.PointerTo(t)
+	return pointer.Implements(messageType) || slices.ContainsFunc(marshalers, func(pair [2]reflect.Type) bool { return pointer.Implements(pair[0]) })
+}
 
 func planFor(t reflect.Type, r role) *plan {
 	if p, ok := plans[r].Load(t); ok {
@@ -193,10 +200,8 @@ func (c *checker) checkFields(n *node, t reflect.Type, parent string, index []in
 	for f := range t.Fields() {
 		path := strings.TrimPrefix(parent+"."+f.Name, ".")
 		at := append(index[:len(index):len(index)], f.Index...)
-		tag := cborTag(f)
-		name, _, _ := strings.Cut(tag, ",")
-		inner := indirect(f.Type)
-		embedded := f.Anonymous && inner.Kind() == reflect.Struct
+		tag := CBORTag(f)
+		name, inner, embedded := describeField(f, tag)
 		switch {
 		case f.Name == "_", f.Type.Size() == 0 && !f.IsExported():
 			continue

@@ -23,7 +23,15 @@ type structLayout struct {
 	asArray bool
 }
 
-func cborTag(f reflect.StructField) string { return cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json")) }
+// CBORTag returns the tag that the default codec goes by.
+func CBORTag(f reflect.StructField) string { return cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json")) }
+
+// describeField returns the name in a field's tag, the type behind its pointers, and whether that is an embedded struct.
+func describeField(f reflect.StructField, tag string) (name string, inner reflect.Type, embedded bool) {
+	name, _, _ = strings.Cut(tag, ",")
+	inner = indirect(f.Type)
+	return name, inner, f.Anonymous && inner.Kind() == reflect.Struct
+}
 
 func hasOption(tag, option string) bool {
 	return slices.Contains(strings.Split(tag, ",")[1:], option)
@@ -42,9 +50,8 @@ func (e *Encoding) layoutOf(t reflect.Type) *structLayout {
 // addFields adds the fields of the last of structs, each of which embeds the next.
 func (e *Encoding) addFields(l *structLayout, structs []reflect.Type, index []int) {
 	for f := range structs[len(structs)-1].Fields() {
-		tag, inner := e.tag(f), indirect(f.Type)
-		name, _, _ := strings.Cut(tag, ",")
-		embedded := f.Anonymous && inner.Kind() == reflect.Struct
+		tag := e.tag(f)
+		name, inner, embedded := describeField(f, tag)
 		f.Index = slices.Concat(index, f.Index)
 		switch {
 		case f.Name == "_":

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/oriel-stream/oriel/internal/reflected"
 )
 
 // Encoding is what [Encoding.Fill] must know of a way to store fields by name.
@@ -30,7 +32,7 @@ type Encoding struct {
 // CBOR is this package's encoding, and JSON is that of package encoding/json.
 var (
 	CBOR = &Encoding{
-		tag: cborTag, unmarshal: decoder.Unmarshal, raw: reflect.TypeFor[cbor.RawMessage](),
+		tag: CBORTag, unmarshal: decoder.Unmarshal, raw: reflect.TypeFor[cbor.RawMessage](),
 		members:      membersOf[any, cbor.RawMessage](decoder.Unmarshal),
 		sameName:     func(a, b string) bool { return a == b },
 		unmarshalers: []reflect.Type{marshalers[0][1], marshalers[1][1]},
@@ -160,8 +162,8 @@ func (f filler) fillMap(v, initial reflect.Value, data []byte) error {
 		if !value.IsValid() || !stored.IsValid() {
 			continue // it was deleted
 		}
-		value = addressable(value)
-		if err := f.fill(value, addressable(initialValue), stored.Bytes()); err != nil {
+		value = reflected.Addressable(value)
+		if err := f.fill(value, reflected.Addressable(initialValue), stored.Bytes()); err != nil {
 			return err
 		}
 		v.SetMapIndex(key, value)
@@ -180,7 +182,8 @@ func (f filler) fillStruct(v, initial reflect.Value, data []byte) error {
 		if err != nil || from.IsZero() {
 			continue
 		}
-		to, from := reach(v, field.Index), writable(from)
+		// An unexported field is never stored, and so takes its initial value.
+		to, from := reach(v, field.Index), reflected.Unlocked(from)
 		if member, stored := f.find(members, field.name); stored {
 			if err := f.fill(to, from, member); err != nil {
 				return err
@@ -256,7 +259,7 @@ func keepEmpty(v, initial reflect.Value) {
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			if f := v.Type().Field(i); f.IsExported() || f.Anonymous {
-				keepEmpty(writable(v.Field(i)), initial.Field(i))
+				keepEmpty(reflected.Unlocked(v.Field(i)), initial.Field(i))
 			}
 		}
 	}
@@ -268,19 +271,7 @@ func reach(v reflect.Value, index []int) reflect.Value {
 		if v.Kind() == reflect.Pointer && v.IsNil() {
 			v.Set(reflect.New(v.Type().Elem()))
 		}
-		v = writable(reflect.Indirect(v).Field(i))
+		v = reflected.Unlocked(reflect.Indirect(v).Field(i))
 	}
 	return v
-}
-
-// writable lets an unexported field be copied or set. JSON never stores one, so
-// it always takes its initial value.
-func writable(field reflect.Value) reflect.Value {
-	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
-}
-
-func addressable(v reflect.Value) reflect.Value {
-	copied := reflect.New(v.Type()).Elem()
-	copied.Set(v)
-	return copied
 }

@@ -1,9 +1,26 @@
 package view
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Bounds is a window's start and end.
 type Bounds struct{ Start, End int64 }
+
+// Join adds some spans to a list that is in order, and whose spans do not touch. It joins those that would.
+func Join(list []Bounds, spans ...Bounds) []Bounds {
+	for _, span := range spans {
+		from, _ := slices.BinarySearchFunc(list, span.Start, func(other Bounds, t int64) int { return cmp.Compare(other.End, t) })
+		to := from
+		for ; to < len(list) && list[to].Start <= span.End; to++ {
+			span = Bounds{min(span.Start, list[to].Start), max(span.End, list[to].End)}
+		}
+		list = slices.Replace(list, from, to, span)
+	}
+	return list
+}
 
 // Pane describes one firing of one window.
 type Pane struct {

@@ -13,7 +13,6 @@
 package reopen
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/oriel-stream/oriel/api"
@@ -51,7 +50,7 @@ func (l *Ledger[K]) Widen(widen func(view.Bounds) view.Bounds) {
 		for i := range spans {
 			spans[i] = widen(spans[i])
 		}
-		l.spans[key], l.widened = merge(spans), true
+		l.spans[key], l.widened = view.Join(nil, spans...), true
 	}
 }
 
@@ -86,20 +85,7 @@ func (l *Ledger[K]) Note(key K, span view.Bounds) {
 	if l.noted == nil {
 		l.noted = map[K][]view.Bounds{}
 	}
-	l.noted[key] = merge(append(l.noted[key], span))
-}
-
-func merge(spans []view.Bounds) []view.Bounds {
-	slices.SortFunc(spans, func(a, b view.Bounds) int { return cmp.Compare(a.Start, b.Start) })
-	merged := spans[:1]
-	for _, s := range spans[1:] {
-		if last := &merged[len(merged)-1]; s.Start <= last.End {
-			last.End = max(last.End, s.End)
-		} else {
-			merged = append(merged, s)
-		}
-	}
-	return merged
+	l.noted[key] = view.Join(l.noted[key], span)
 }
 
 // Save passes write each key whose record has changed, with nil spans to delete
@@ -125,7 +111,7 @@ func (l *Ledger[K]) Save(watermark int64, holds func(K) bool, write func(K, []vi
 		l.widened = false
 	}
 	for key, spans := range l.noted {
-		l.Restore(key, merge(append(spans, l.spans[key]...)))
+		l.Restore(key, view.Join(spans, l.spans[key]...))
 		write(key, l.spans[key])
 	}
 	added, l.noted = len(l.noted) > 0, nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/policies"
 	"github.com/oriel-stream/oriel/supervisor"
 )
 
@@ -36,7 +37,7 @@ func (s *Series) Wait(ctx context.Context, err error) bool {
 	s.failed++
 	policy := s.Policy
 	_, panicked := errors.AsType[*api.PanicError](err)
-	if policy.Attempts == 0 && policy.Backoff == 0 && policy.MaxBackoff == 0 && !panicked && s.waited < Outage {
+	if policies.RetriesByDefault(policy) && !panicked && s.waited < Outage {
 		policy.Attempts = math.MaxInt
 	}
 	began := time.Now()

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 	"unsafe"
+
+	"github.com/oriel-stream/oriel/internal/reflected"
 )
 
 // zones has a *time.Location for each zone.
@@ -53,7 +55,7 @@ func mayHoldTime(t reflect.Type) bool {
 // canonicalize changes an addressable value, unexported fields included.
 func canonicalize(v reflect.Value) {
 	at := unsafe.Pointer(v.UnsafeAddr())
-	v = reflect.NewAt(v.Type(), at).Elem()
+	v = reflected.Unlocked(v)
 	switch kind := v.Kind(); {
 	case kind == reflect.Struct && v.Type().ConvertibleTo(timeType):
 		*(*time.Time)(at) = canonicalTime(*(*time.Time)(at))
@@ -66,8 +68,7 @@ func canonicalize(v reflect.Value) {
 			canonicalize(v.Index(i))
 		}
 	case kind == reflect.Interface && !v.IsNil() && mayHoldTime(v.Elem().Type()):
-		held := reflect.New(v.Elem().Type()).Elem()
-		held.Set(v.Elem())
+		held := reflected.Addressable(v.Elem())
 		canonicalize(held)
 		v.Set(held)
 	}

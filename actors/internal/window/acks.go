@@ -3,6 +3,7 @@ package window
 import (
 	"slices"
 
+	"github.com/oriel-stream/oriel/internal/deque"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
@@ -11,11 +12,8 @@ import (
 // pass finds them. Only if many stay are they worth keeping in order.
 type pendingAcks struct {
 	recent []pendingAck
-	heap   ackHeap
+	heap   deque.Heap[pendingAck]
 }
-
-// ackHeap is by place.
-type ackHeap []pendingAck
 
 func (p *pendingAcks) push(a pendingAck) { p.recent = append(p.recent, a) }
 
@@ -25,7 +23,7 @@ func (p *pendingAcks) empty() bool { return len(p.recent)+len(p.heap) == 0 }
 func (p *pendingAcks) popBefore(horizon view.Pos, to []func()) []func() {
 	const few = 32
 	for len(p.heap) > 0 && p.heap[0].at.Less(horizon) {
-		to = append(to, p.heap.pop())
+		to = append(to, p.heap.Pop().ack)
 	}
 	kept := 0
 	for _, a := range p.recent {
@@ -36,7 +34,7 @@ func (p *pendingAcks) popBefore(horizon view.Pos, to []func()) []func() {
 			p.recent[kept] = a
 			kept++
 		default:
-			p.heap.push(a)
+			p.heap.Push(a)
 		}
 	}
 	p.recent = slices.Delete(p.recent, kept, len(p.recent))
@@ -48,28 +46,5 @@ type pendingAck struct {
 	ack func()
 }
 
-func (p *ackHeap) push(a pendingAck) {
-	heap := append(*p, a)
-	i := len(heap) - 1
-	for ; i > 0 && a.at.Less(heap[(i-1)/2].at); i = (i - 1) / 2 {
-		heap[i] = heap[(i-1)/2]
-	}
-	heap[i], *p = a, heap
-}
-
-func (p *ackHeap) pop() func() {
-	heap, n := *p, len(*p)-1
-	first, last, i := heap[0], heap[n], 0
-	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && heap[child+1].at.Less(heap[child].at) {
-			child++
-		}
-		if last.at.Less(heap[child].at) {
-			break
-		}
-		heap[i], i = heap[child], child
-	}
-	heap[i], heap[n] = last, pendingAck{}
-	*p = heap[:n]
-	return first.ack
-}
+// Before orders acks by the places of their events.
+func (a pendingAck) Before(other pendingAck) bool { return a.at.Less(other.at) }

@@ -4,10 +4,17 @@ import (
 	"time"
 
 	"github.com/oriel-stream/oriel/actors"
+	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/plan"
 )
 
 // HoldsBack is the warning that names the partition which a watermark waits for.
 const HoldsBack = "a partition holds back the watermark, so open windows wait; Spec.IdleTimeout lets a quiet one go"
+
+// WaitsForWatermark reports whether a stream's windows can be held back. Trailing ones wait for nothing.
+func WaitsForWatermark(s *plan.Settings) bool {
+	return s.EventTime() && s.Rules.Kind != machine.Trailing
+}
 
 // WatchWatermark looks at a stream's stats at intervals, until done is closed. It
 // calls warn once each time that open windows have waited long for the watermark to move.
