@@ -196,5 +196,7 @@ func TestAReshapeOfATrailingAggregateTakesOnlyTheEventsThatWereStillNeeded(t *te
 	d.TakeResults()
 	d.Reshape(trailing(1500))
 	d.Send(event{Key: "a", TS: 2000, ID: 5})
-	expectPanes(t, d.Results(), "a 500-2000 [2 3 4 5] true")
+	results := d.Results()
+	slices.Sort(results[0].Value) // an aggregate gets its events in any order
+	expectPanes(t, results, "a 500-2000 [2 3 4 5] true")
 }

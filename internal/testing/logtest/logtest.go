@@ -27,7 +27,7 @@ func (l *Log) String() string {
 
 // Has reports whether one line has all the parts.
 func (l *Log) Has(parts ...string) bool {
-	for line := range strings.Lines(l.String()) {
+	for line := range strings.SplitSeq(l.String(), "\n") {
 		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) }) {
 			return true
 		}
