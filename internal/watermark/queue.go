@@ -10,6 +10,9 @@ import (
 //
 // It is a tournament: each input has a leaf, and each node above is a copy of its
 // lesser child. Unlike a heap, that moves no input about, so it stays in a few cache lines.
+//
+// A key that is raised changes only its leaf, so a node may be a copy of what a leaf once was.
+// That is put right when the node comes first, and then for the leaf's neighbours too.
 type queue struct {
 	// nodes has the root at 1, and the leaves in its second half.
 	nodes []node
@@ -23,13 +26,22 @@ type node struct {
 
 var absent = node{math.MaxInt64, math.MaxInt}
 
-// first returns the least of a queue that is not empty.
-func (q *queue) first() node { return q.nodes[1] }
+// neighbours is how many leaves are brought up to date together. When every input
+// moves on at about the same pace, that saves nearly all the replays of single ones.
+const neighbours = 32
 
-func (q *queue) has(in *Input) bool {
-	leaves := len(q.nodes) / 2
-	return in.index < leaves && q.nodes[leaves+in.index] != absent
+// first returns the least of a queue that is not empty.
+func (q *queue) first() node {
+	for leaves := len(q.nodes) / 2; q.nodes[1] != q.nodes[leaves+q.nodes[1].index]; {
+		width := min(leaves, neighbours)
+		q.replay(q.nodes[1].index&^(width-1), width)
+	}
+	return q.nodes[1]
 }
+
+func (q *queue) leaf(in *Input) *node { return &q.nodes[len(q.nodes)/2+in.index] }
+
+func (q *queue) has(in *Input) bool { return in.index < len(q.nodes)/2 && q.leaf(in).index == in.index }
 
 // set queues an input under a key, or moves it there.
 func (q *queue) set(in *Input, key int64) {
@@ -37,33 +49,44 @@ func (q *queue) set(in *Input, key int64) {
 		q.len++
 		q.grow(in.index)
 	}
-	q.replay(in.index, node{key, in.index})
+	*q.leaf(in) = node{key, in.index}
+	q.replay(in.index, 1)
+}
+
+// raise gives an input a later key, if it is queued.
+func (q *queue) raise(in *Input, key int64) {
+	if q.has(in) {
+		q.leaf(in).key = key
+	}
 }
 
 func (q *queue) remove(in *Input) {
 	if q.has(in) {
 		q.len--
-		q.replay(in.index, absent)
+		*q.leaf(in) = absent
+		q.replay(in.index, 1)
 	}
 }
 
 // grow makes room for a leaf.
 func (q *queue) grow(index int) {
 	for index >= len(q.nodes)/2 {
-		leaves := q.nodes[len(q.nodes)/2:]
-		q.nodes = slices.Repeat([]node{absent}, max(4*len(leaves), 2))
-		for i, leaf := range leaves {
-			q.replay(i, leaf)
-		}
+		old := q.nodes[len(q.nodes)/2:]
+		leaves := max(2*len(old), 1)
+		q.nodes = slices.Repeat([]node{absent}, 2*leaves)
+		copy(q.nodes[leaves:], old)
+		q.replay(0, leaves)
 	}
 }
 
-// replay changes a leaf, and the nodes above it.
-func (q *queue) replay(index int, winner node) {
-	nodes, at := q.nodes, uint(len(q.nodes)/2+index)
-	for nodes[at] = winner; at > 1; at /= 2 {
-		winner = lesser(winner, nodes[at^1])
-		nodes[at/2] = winner
+// replay works out the nodes above some leaves. width is a power of two, and index a multiple of it.
+func (q *queue) replay(index, width int) {
+	nodes := q.nodes
+	for from := (len(nodes)/2 + index) / 2; from > 0; from /= 2 {
+		width = max(width/2, 1)
+		for at := from; at < from+width; at++ {
+			nodes[at] = lesser(nodes[2*at], nodes[2*at+1])
+		}
 	}
 }
 

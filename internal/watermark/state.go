@@ -19,6 +19,7 @@ func (t *Tracker) Restore(current, latest int64, inputs map[*Input]State) {
 	t.current, t.latest = current, latest
 	for in, state := range inputs {
 		in.state, t.highest = state, max(t.highest, state.Watermark)
+		t.active.raise(in, state.Watermark)
 		if t.rules.MaxLeap == 0 {
 			in.state.Leaps = 0
 		}

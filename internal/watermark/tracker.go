@@ -9,7 +9,7 @@
 //
 // The package reads no clock and takes no lock. Its owner passes the time to
 // [Tracker.SetClock], and calls that again at [Tracker.NextDeadline]. All times
-// are nanoseconds. No call for an event or an input costs more than O(log inputs).
+// are nanoseconds. A call for an event or an input costs O(log inputs), amortised.
 package watermark
 
 import "github.com/oriel-stream/oriel/internal/view"
@@ -40,8 +40,7 @@ type Tracker struct {
 	// current is the stream's watermark, highest the greatest of any input, and
 	// latest the greatest time of an event that was not behind current.
 	current, highest, latest int64
-	// active has the active inputs by watermark. An input's key is brought up to
-	// date only when it comes first.
+	// active has the active inputs by watermark.
 	active queue
 	// timeouts has inputs by a time no later than their next change of idleness.
 	timeouts queue
@@ -117,15 +116,10 @@ func (t *Tracker) Highest() int64 { return t.highest }
 
 // Slowest returns the active input that is furthest behind, or nil.
 func (t *Tracker) Slowest() *Input {
-	for t.active.len > 0 {
-		first := t.active.first()
-		in := t.inputs[first.index]
-		if first.key == in.state.Watermark {
-			return in
-		}
-		t.active.set(in, in.state.Watermark)
+	if t.active.len == 0 {
+		return nil
 	}
-	return nil
+	return t.inputs[t.active.first().index]
 }
 
 // Advance notes that an input has no more events before to, and reports whether that is news.
@@ -135,19 +129,15 @@ func (t *Tracker) Advance(in *Input, to int64) bool {
 	}
 	heldBack := in.state.Watermark <= t.current
 	in.state.Watermark, t.highest = to, max(t.highest, to)
-	switch {
-	case !heldBack:
-	case t.active.len == 1 && t.active.has(in):
-		t.current = max(t.current, to)
-	default:
+	if t.active.raise(in, to); heldBack {
 		t.settle()
 	}
 	return true
 }
 
 func (t *Tracker) settle() {
-	if slowest := t.Slowest(); slowest != nil {
-		t.current = max(t.current, slowest.state.Watermark)
+	if t.active.len > 0 {
+		t.current = max(t.current, t.active.first().key)
 	}
 }
 

@@ -12,20 +12,20 @@ import (
 	"github.com/oriel-stream/oriel/internal/watermark"
 )
 
-// Input is one declared input.
+// Input is one declared input. What each event reads comes first, so that it takes few cache lines.
 type Input struct {
-	watermark.Input
-	Name string
 	// Origin is shared by the input's plain events. It is nil if unnamed.
-	Origin   *view.Origin
-	Position []byte
-	// sourced is true if the input is declared with a source, which is then its only feeder.
-	sourced bool
-	feeders []*Feeder
-	// right is the input's side of a join.
-	right bool
+	Origin *view.Origin
 	// sent is true once an event has come from anything but a source.
 	sent bool
+	// sourced is true if the input is declared with a source, which is then its only feeder.
+	sourced bool
+	watermark.Input
+	Name     string
+	Position []byte
+	feeders  []*Feeder
+	// right is the input's side of a join.
+	right bool
 	// endedByHand is saved, since a source says for itself whether it has more.
 	endedByHand bool
 	// listed is the last number under which the input was put in a list.
