@@ -98,15 +98,37 @@ func (p *Pool[V]) growth(entries int) int {
 	return max(entries, 3)
 }
 
-// buffer returns an empty buffer with room for n entries, up to PageSize.
+// buffer returns an empty buffer with room for n entries at least, up to PageSize.
 func (p *Pool[V]) buffer(n int) []view.Entry[V] {
 	class, size := classOf(n)
-	if buffer := pop(&p.spare[class]); buffer != nil {
-		p.spareSlots -= int64(size)
-		return buffer
+	// A spare of the next size wastes less than a new buffer would.
+	for i := class; i <= class+1 && i < classes; i++ {
+		if buffer := pop(&p.spare[i]); buffer != nil {
+			p.spareSlots -= int64(cap(buffer))
+			return buffer
+		}
+	}
+	if p.large() && p.spareSlots > p.Slots()/16 {
+		p.freeSpares(size)
 	}
 	p.slots += int64(size)
 	return make([]view.Entry[V], 0, size)
+}
+
+// freeSpares frees at least so much room, in the size that has most to spare. Keys that grow together
+// leave buffers that none will want again, and those would take the place of spares that are of use.
+func (p *Pool[V]) freeSpares(slots int) {
+	var most *[][]view.Entry[V]
+	room := 0
+	for class := range p.spare {
+		if spare := &p.spare[class]; len(*spare) > 0 && len(*spare)*cap((*spare)[0]) > room {
+			most, room = spare, len(*spare)*cap((*spare)[0])
+		}
+	}
+	for slots > 0 && len(*most) > 0 {
+		size := cap(pop(most))
+		slots, p.slots, p.spareSlots = slots-size, p.slots-int64(size), p.spareSlots-int64(size)
+	}
 }
 
 func (p *Pool[V]) recycle(buffer []view.Entry[V]) {

@@ -205,3 +205,28 @@ func TestAFlatPoolLetsGoOfTheOriginsOfDroppedEntries(t *testing.T) {
 		}
 	}
 }
+
+// Keys that grow together pass through every size of buffer, and never want the small ones again.
+func TestALargePoolKeepsLittleOfWhatItsKeysHaveOutgrown(t *testing.T) {
+	const keys, entries = 20_000, 64
+	pool := new(Pool[uint64])
+	sequences := slices.Repeat([]Sequence[uint64]{New(pool)}, keys)
+	for ts := range int64(entries) {
+		for i := range sequences {
+			sequences[i].Insert(&view.Entry[uint64]{Pos: view.Pos{TS: ts}})
+		}
+	}
+	var used, spare int64
+	for i := range sequences {
+		used += int64(cap(sequences[i].tail))
+	}
+	for _, buffer := range slices.Concat(pool.spare[:]...) {
+		spare += int64(cap(buffer))
+	}
+	if pool.Slots() != used || pool.spareSlots != spare {
+		t.Errorf("the pool counts %d slots in use and %d spare, of %d and %d", pool.Slots(), pool.spareSlots, used, spare)
+	}
+	if !pool.large() || spare > used/8 {
+		t.Errorf("%d slots are spare beside %d in use", spare, used)
+	}
+}
