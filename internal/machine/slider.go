@@ -93,7 +93,7 @@ func (s *horizonStore[T, A, R]) slide(w *slider[A], l *latest[T, R]) {
 	if l.from() < w.from {
 		s.rewindFront(w, l)
 	}
-	if w.seen != s.added-l.later()-1 {
+	if w.seen != s.addedBefore(l) {
 		s.catchUpBack(w, l)
 	}
 	add, back := s.adder(), w.back
@@ -125,7 +125,7 @@ func (s *horizonStore[T, A, R]) slide(w *slider[A], l *latest[T, R]) {
 		l.answer(l.next, s.reducer.Result(s.reducer.Merge(acc, *start)))
 	}
 	if !l.tentative {
-		w.back, w.seen = back, s.added-l.later()-1
+		w.back, w.seen = back, s.addedBefore(l)
 	}
 }
 
@@ -143,7 +143,7 @@ func (s *horizonStore[T, A, R]) flip(w *slider[A], l *latest[T, R]) {
 		pivot := events.FromEnd(later + 2)
 		w.reset(pivot, pivot)
 		w.back = s.reducer.Zero()
-		w.seen = s.added - later - 2
+		w.seen = s.addedBefore(l) - 1
 	}
 	s.buildFront(w, l.from(), first, inFront)
 }
@@ -167,7 +167,7 @@ func (s *horizonStore[T, A, R]) buildFront(w *slider[A], from int64, first view.
 	events := &s.history
 	w.start, w.from = view.MaxTime, view.MaxTime // until user code has run without a panic
 	var room [maxFront/paged.PageSize + 2][]view.Entry[T]
-	pages, walk := room[:0], events.Onward(first, view.Ending)
+	pages, walk := room[:0], paged.Onward(first)
 	for left := n; left > 0; left -= len(pages[len(pages)-1]) {
 		entries := events.Next(&walk)
 		pages = append(pages, entries[:min(left, len(entries))])
@@ -197,10 +197,13 @@ func (s *horizonStore[T, A, R]) stack(front []frontEvent[A], events []view.Entry
 	}
 }
 
+// addedBefore returns what added would be without the next event and those after it.
+func (s *horizonStore[T, A, R]) addedBefore(l *latest[T, R]) int { return s.added - l.later() - 1 }
+
 // catchUpBack makes the back hold the events from the pivot up to, but not including, the next one.
 func (s *horizonStore[T, A, R]) catchUpBack(w *slider[A], l *latest[T, R]) {
 	events, later := &s.history, l.later()
-	earlier := s.added - later - 1
+	earlier := s.addedBefore(l)
 	if w.seen == noBack || w.seen > earlier { // it has the event already if the pane is being tried again
 		if w.summedTo == view.Beginning {
 			w.summedTo = events.FromEnd(later + 2).After()

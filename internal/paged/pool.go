@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/deque"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
 )
@@ -103,7 +104,7 @@ func (p *Pool[V]) buffer(n int) []view.Entry[V] {
 	class, size := classOf(n)
 	// A spare of the next size wastes less than a new buffer would.
 	for i := class; i <= class+1 && i < classes; i++ {
-		if buffer := pop(&p.spare[i]); buffer != nil {
+		if buffer := deque.Pop(&p.spare[i]); buffer != nil {
 			p.spareSlots -= int64(cap(buffer))
 			return buffer
 		}
@@ -126,7 +127,7 @@ func (p *Pool[V]) freeSpares(slots int) {
 		}
 	}
 	for slots > 0 && len(*most) > 0 {
-		size := cap(pop(most))
+		size := cap(deque.Pop(most))
 		slots, p.slots, p.spareSlots = slots-size, p.slots-int64(size), p.spareSlots-int64(size)
 	}
 }
@@ -157,12 +158,7 @@ func (p *Pool[V]) wipe(entries []view.Entry[V]) {
 	}
 }
 
-func (p *Pool[V]) page() *page[V] {
-	if spare := pop(&p.sparePages); spare != nil {
-		return spare
-	}
-	return new(page[V])
-}
+func (p *Pool[V]) page() *page[V] { return deque.PopOrNew(&p.sparePages) }
 
 func (p *Pool[V]) recyclePage(emptied *page[V]) {
 	if emptied.entries == nil {
@@ -176,26 +172,12 @@ func (p *Pool[V]) recyclePage(emptied *page[V]) {
 }
 
 // list returns an empty list. A window of about a page gains and loses one over and over.
-func (p *Pool[V]) list() *pageList[V] {
-	if spare := pop(&p.spareLists); spare != nil {
-		return spare
-	}
-	return new(pageList[V])
-}
+func (p *Pool[V]) list() *pageList[V] { return deque.PopOrNew(&p.spareLists) }
 
 func (p *Pool[V]) recycleList(emptied *pageList[V]) {
 	if len(p.spareLists) < minSpareSlots {
 		p.spareLists = append(p.spareLists, emptied)
 	}
-}
-
-// pop returns the zero E if the stack is empty.
-func pop[E any](stack *[]E) (top E) {
-	if n := len(*stack) - 1; n >= 0 {
-		top, (*stack)[n] = (*stack)[n], top
-		*stack = (*stack)[:n]
-	}
-	return top
 }
 
 func (p *Pool[V]) measure(entries []view.Entry[V], sign int64) {

@@ -305,8 +305,8 @@ func (s *Sequence[V]) Between(from, to view.Pos) Walk {
 	return Walk{next: s.Seek(from), to: to, done: !from.Less(to)}
 }
 
-// Onward starts a walk from a cursor up to a place.
-func (s *Sequence[V]) Onward(from view.Cursor, to view.Pos) Walk { return Walk{next: from, to: to} }
+// Onward starts a walk from a cursor to the end.
+func Onward(from view.Cursor) Walk { return Walk{next: from, to: view.Ending} }
 
 // Next returns a walk's next entries, or none at its end.
 func (s *Sequence[V]) Next(w *Walk) []view.Entry[V] {

@@ -10,6 +10,7 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/deque"
 )
 
 // Functions is the user code that admission runs. Any of it may be nil.
@@ -151,23 +152,15 @@ func (a *Admitter[K, T]) batch(shard int, watermark int64) *message.Batch[K, T] 
 	if b != nil {
 		return b
 	}
-	if n := len(a.freeBatches) - 1; n >= 0 {
-		b, a.freeBatches = a.freeBatches[n], a.freeBatches[:n]
-	} else {
-		b = new(message.Batch[K, T])
-	}
+	b = deque.PopOrNew(&a.freeBatches)
 	a.filling[shard] = b
 	a.Ingress.open(shard, b, &b.Head, watermark)
 	return b
 }
 
 // extend gives a shard's batch another block.
-func (a *Admitter[K, T]) extend(shard int, watermark int64) (block *message.Block[K, T]) {
-	if n := len(a.freeBlocks) - 1; n >= 0 {
-		block, a.freeBlocks[n], a.freeBlocks = a.freeBlocks[n], nil, a.freeBlocks[:n]
-	} else {
-		block = new(message.Block[K, T])
-	}
+func (a *Admitter[K, T]) extend(shard int, watermark int64) *message.Block[K, T] {
+	block := deque.PopOrNew(&a.freeBlocks)
 	b := a.batch(shard, watermark)
 	b.Blocks, a.tails[shard] = append(b.Blocks, block), block
 	if len(b.Blocks) == largeBatch {

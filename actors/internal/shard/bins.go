@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oriel-stream/oriel/actors/internal/message"
+	"github.com/oriel-stream/oriel/internal/deque"
 )
 
 const (
@@ -61,7 +62,7 @@ func (b *bins[K, T]) move(block *message.Block[K, T], tails *[maxBins]*message.B
 		index := byID[id]
 		to := tails[index]
 		if to == nil || to.Len == message.BlockSize {
-			to = b.take()
+			to = deque.PopOrNew(&b.spare)
 			tails[index], b.list[index].blocks = to, append(b.list[index].blocks, to)
 		}
 		at := uint(to.Len) % message.BlockSize
@@ -72,15 +73,6 @@ func (b *bins[K, T]) move(block *message.Block[K, T], tails *[maxBins]*message.B
 			*to.Describe() = block.Metadata[i]
 		}
 	}
-}
-
-func (b *bins[K, T]) take() (block *message.Block[K, T]) {
-	n := len(b.spare) - 1
-	if n < 0 {
-		return new(message.Block[K, T])
-	}
-	block, b.spare[n], b.spare = b.spare[n], nil, b.spare[:n]
-	return block
 }
 
 func (b *bins[K, T]) recycle(block *message.Block[K, T], budgeted bool) {
@@ -99,6 +91,6 @@ func (b *bins[K, T]) release(blocks []*message.Block[K, T], budgeted bool) {
 		done.blocks = done.blocks[:0]
 	}
 	for i := range blocks {
-		blocks[i] = b.take()
+		blocks[i] = deque.PopOrNew(&b.spare)
 	}
 }

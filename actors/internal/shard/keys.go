@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/oriel-stream/oriel/actors/internal/window"
+	"github.com/oriel-stream/oriel/internal/deque"
 )
 
 // keys is a shard's keys, by ID.
@@ -49,10 +50,10 @@ func (k *keys[K, T, R]) add(key K, hash uint32) uint32 {
 	id := uint32(len(k.entries))
 	switch {
 	case len(k.spare) > 0:
-		id, k.spare = k.spare[len(k.spare)-1], k.spare[:len(k.spare)-1]
+		id = deque.Pop(&k.spare)
 		k.unneeded = min(k.unneeded, len(k.spare))
 	case len(k.vacant) > 0:
-		id, k.vacant = k.vacant[len(k.vacant)-1], k.vacant[:len(k.vacant)-1]
+		id = deque.Pop(&k.vacant)
 	default:
 		k.entries = append(k.entries, entry[K, T, R]{})
 	}
