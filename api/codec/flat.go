@@ -20,8 +20,11 @@ import (
 // leaves anything unusual, and so every error, to that codec.
 type flat[T any] struct {
 	slow    reflective[T]
-	scalars []scalar
+	scalars layout
 }
+
+// layout is the scalars of a type, in the order in which they are written.
+type layout []scalar
 
 // scalar is one value inside a T.
 type scalar struct {
@@ -37,13 +40,14 @@ type scalar struct {
 // fastest returns a codec that does what slow does.
 func fastest[T any](slow reflective[T]) api.Codec[T] {
 	c := &flat[T]{slow: slow}
-	if t := reflect.TypeFor[T](); serial.Plain(t) && c.flatten(t, 0, nil) {
+	if t := reflect.TypeFor[T](); serial.Plain(t) && c.scalars.add(t, 0, nil) {
 		return c
 	}
 	return slow
 }
 
-func (c *flat[T]) flatten(t reflect.Type, offset uintptr, lead []byte) bool {
+// add appends the scalars of a value at an offset, and reports whether it has nothing else.
+func (l *layout) add(t reflect.Type, offset uintptr, lead []byte) bool {
 	s := scalar{lead: lead, offset: offset, kind: t.Kind(), size: t.Size()}
 	switch t.Kind() {
 	case reflect.String, reflect.Bool, reflect.Float32, reflect.Float64:
@@ -53,16 +57,16 @@ func (c *flat[T]) flatten(t reflect.Type, offset uintptr, lead []byte) bool {
 		s.kind, s.greatest = reflect.Uint, math.MaxUint64>>(64-t.Bits())
 	case reflect.Struct:
 		if t != reflect.TypeFor[time.Time]() {
-			return c.flattenFields(t, offset, lead)
+			return l.addFields(t, offset, lead)
 		}
 	default:
 		return false
 	}
-	c.scalars = append(c.scalars, s)
+	*l = append(*l, s)
 	return true
 }
 
-func (c *flat[T]) flattenFields(t reflect.Type, offset uintptr, lead []byte) bool {
+func (l *layout) addFields(t reflect.Type, offset uintptr, lead []byte) bool {
 	fields := slices.Collect(t.Fields())
 	for i, f := range fields {
 		tag := serial.CBORTag(f)
@@ -74,7 +78,7 @@ func (c *flat[T]) flattenFields(t reflect.Type, offset uintptr, lead []byte) boo
 	slices.SortFunc(fields, func(a, b reflect.StructField) int { return cmp.Compare(a.Name, b.Name) })
 	lead = appendHead(lead, majorMap, uint64(len(fields)))
 	for _, f := range fields {
-		if !c.flatten(f.Type, offset+f.Offset, append(lead, f.Name...)) {
+		if !l.add(f.Type, offset+f.Offset, append(lead, f.Name...)) {
 			return false
 		}
 		lead = nil
@@ -96,7 +100,7 @@ func (c *flat[T]) Decode(data []byte) (v T, err error) {
 	return c.slow.Decode(data)
 }
 
-func appendScalars(dst []byte, scalars []scalar, base unsafe.Pointer, key bool) (_ []byte, ok bool) {
+func appendScalars(dst []byte, scalars layout, base unsafe.Pointer, key bool) (_ []byte, ok bool) {
 	for i := range scalars {
 		s := &scalars[i]
 		p := unsafe.Add(base, s.offset)
@@ -144,7 +148,7 @@ func appendTime(dst []byte, t time.Time) (_ []byte, ok bool) {
 	return append(appendHead(dst, majorText, uint64(len(text))), text...), err == nil && offset%60 == 0
 }
 
-func readScalars(data []byte, scalars []scalar, base unsafe.Pointer) (ok bool) {
+func readScalars(data []byte, scalars layout, base unsafe.Pointer) (ok bool) {
 	for i := range scalars {
 		s := &scalars[i]
 		if data, ok = bytes.CutPrefix(data, s.lead); !ok || len(data) == 0 {

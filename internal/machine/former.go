@@ -198,9 +198,10 @@ func (f *sliceFactory[T, A, R]) formerMachines(former *Former, pager paged.Pager
 }
 
 func (s *sliceStore[T, A, R]) moveTo(old, m *Machine, add func(*Run, int, int64)) {
-	into := &sliceAdopter[T, A, R]{sliceStore: m.store.(*sliceStore[T, A, R])}
-	m.store = into
-	defer func() { m.store = into.sliceStore }()
+	var acc A
+	into := m.store.(*sliceStore[T, A, R])
+	m.store = adopter{into, func(ts, anchor int64) { into.adopt(acc, ts, anchor) }}
+	defer func() { m.store = into }()
 	run, walk := &Run{Headers: make([]view.Header, 1)}, s.slices.Between(view.Beginning, view.Ending)
 	for slices := s.slices.Next(&walk); len(slices) > 0; slices = s.slices.Next(&walk) {
 		for _, slice := range slices {
@@ -210,23 +211,29 @@ func (s *sliceStore[T, A, R]) moveTo(old, m *Machine, add func(*Run, int, int64)
 				start = session.Value.opening
 				gap = session.TS - start + m.shared.Length - old.shared.Length
 			}
-			run.Headers[0], into.acc = view.Header{Pos: view.Pos{TS: start}, Watermark: view.MinTime}, slice.Value
+			run.Headers[0], acc = view.Header{Pos: view.Pos{TS: start}, Watermark: view.MinTime}, slice.Value
 			add(run, 0, gap)
 		}
 	}
 }
 
-// sliceAdopter stores an accumulator where its store would add an event.
-type sliceAdopter[T, A, R any] struct {
-	*sliceStore[T, A, R]
-	acc A
+// adopt stores an accumulator where an event with its time would go.
+func (s *sliceStore[T, A, R]) adopt(acc A, ts, anchor int64) {
+	if start, slice := s.sliceFor(ts, anchor); slice == nil {
+		s.slices.Insert(&view.Entry[A]{Pos: view.Pos{TS: start}, Value: acc})
+	} else {
+		slice.Value = s.factory.Merge(slice.Value, acc)
+	}
 }
 
-func (s *sliceAdopter[T, A, R]) add(run *Run, i int, anchor int64) bool {
-	if start, slice := s.sliceFor(run.Headers[i].TS, anchor); slice == nil {
-		s.slices.Insert(&view.Entry[A]{Pos: view.Pos{TS: start}, Value: s.acc})
-	} else {
-		slice.Value = s.factory.Merge(slice.Value, s.acc)
-	}
+// adopter is a store that calls adopt where it would add an event. It takes no type
+// parameters, since each method of store would then be compiled again for each type of event.
+type adopter struct {
+	store
+	adopt func(ts, anchor int64)
+}
+
+func (a adopter) add(run *Run, i int, anchor int64) bool {
+	a.adopt(run.Headers[i].TS, anchor)
 	return true
 }
