@@ -224,7 +224,7 @@ func (s *Sequence[V]) DropBefore(p view.Pos) int {
 	case live == 0:
 		s.pool.recycle(s.tail[:0])
 		s.tail, s.head = nil, 0
-	case 3*live <= 2*cap(s.tail) && cap(s.tail) > 8 && s.pool.large():
+	case 8*live <= 5*cap(s.tail) && cap(s.tail) > 8 && s.pool.large(): // a tail that has just grown is fuller than that
 		s.resizeTail(live)
 	}
 	return dropped

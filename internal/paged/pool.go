@@ -19,6 +19,9 @@ const (
 	// largeBytes is the size from which a pool no longer fits in the processor's
 	// cache. From there on, it pays to move an emptied tail to a smaller buffer.
 	largeBytes = 16 << 20
+	// A large pool that has no spare of the right size keeps one spare slot for every
+	// usedPerSpare in use. That is enough for the chance differences between keys.
+	usedPerSpare = 16
 )
 
 // Options says how the entries of a pool are saved and measured.
@@ -99,25 +102,22 @@ func (p *Pool[V]) growth(entries int) int {
 	return max(entries, 3)
 }
 
-// buffer returns an empty buffer with room for n entries at least, up to PageSize.
+// buffer returns an empty buffer with room for n entries. n must not be over PageSize.
 func (p *Pool[V]) buffer(n int) []view.Entry[V] {
 	class, size := classOf(n)
-	// A spare of the next size wastes less than a new buffer would.
-	for i := class; i <= class+1 && i < classes; i++ {
-		if buffer := deque.Pop(&p.spare[i]); buffer != nil {
-			p.spareSlots -= int64(cap(buffer))
-			return buffer
-		}
+	if buffer := deque.Pop(&p.spare[class]); buffer != nil {
+		p.spareSlots -= int64(size)
+		return buffer
 	}
-	if p.large() && p.spareSlots > p.Slots()/16 {
+	if p.large() && p.spareSlots > p.Slots()/usedPerSpare {
 		p.freeSpares(size)
 	}
 	p.slots += int64(size)
 	return make([]view.Entry[V], 0, size)
 }
 
-// freeSpares frees at least so much room, in the size that has most to spare. Keys that grow together
-// leave buffers that none will want again, and those would take the place of spares that are of use.
+// freeSpares makes up for a new buffer of some slots, from the size that has most to spare. Keys that grow
+// together leave buffers that none will want again, and those would take the place of spares that are of use.
 func (p *Pool[V]) freeSpares(slots int) {
 	var most *[][]view.Entry[V]
 	room := 0

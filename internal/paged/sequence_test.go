@@ -230,3 +230,25 @@ func TestALargePoolKeepsLittleOfWhatItsKeysHaveOutgrown(t *testing.T) {
 		t.Errorf("%d slots are spare beside %d in use", spare, used)
 	}
 }
+
+func TestASteadyKeyInALargePoolDoesNotGrowAndShrinkByTurns(t *testing.T) {
+	for live := int64(4); live < 200; live++ {
+		s := New(&Pool[uint64]{slots: largeBytes})
+		for ts := range live {
+			s.Insert(&view.Entry[uint64]{Pos: view.Pos{TS: ts}})
+		}
+		s.resizeTail(int(live))
+		resizes := 0
+		for ts := live; ts < 4*live; ts++ {
+			before := cap(s.tail)
+			s.Insert(&view.Entry[uint64]{Pos: view.Pos{TS: ts}})
+			grown := cap(s.tail)
+			if s.DropBefore(view.Pos{TS: ts - live + 1}); grown != before || cap(s.tail) != grown {
+				resizes++
+			}
+		}
+		if resizes > 2 {
+			t.Errorf("a key with %d entries changed its buffer %d times", live, resizes)
+		}
+	}
+}
