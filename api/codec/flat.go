@@ -46,7 +46,7 @@ func fastest[T any](slow reflective[T]) api.Codec[T] {
 	return slow
 }
 
-// add appends the scalars of a value at an offset, and reports whether it has nothing else.
+// add appends the scalars of a value at an offset, and reports whether the value is made only of scalars.
 func (l *layout) add(t reflect.Type, offset uintptr, lead []byte) bool {
 	s := scalar{lead: lead, offset: offset, kind: t.Kind(), size: t.Size()}
 	switch t.Kind() {

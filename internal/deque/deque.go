@@ -1,4 +1,4 @@
-// Package deque has a slice that grows and shrinks cheaply at both ends.
+// Package deque has lists and queues that reuse their memory: a deque, a stack, a heap and an agenda.
 package deque
 
 import "slices"

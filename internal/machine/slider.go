@@ -197,7 +197,7 @@ func (s *horizonStore[T, A, R]) stack(front []frontEvent[A], events []view.Entry
 	}
 }
 
-// addedBefore returns what added would be without the next event and those after it.
+// addedBefore returns what s.added would be without the next event and those after it.
 func (s *horizonStore[T, A, R]) addedBefore(l *latest[T, R]) int { return s.added - l.later() - 1 }
 
 // catchUpBack makes the back hold the events from the pivot up to, but not including, the next one.

@@ -12,11 +12,14 @@ import (
 // lesser child. Unlike a heap, that moves no input about, so it stays in a few cache lines.
 //
 // A key that is raised changes only its leaf, so a node may be a copy of what a leaf once was.
-// That is put right when the node comes first, and then for the leaf's neighbours too.
+// Such a stale node is too low, and so hides no lesser one. When it reaches the root, the
+// matches above its leaf are replayed, and those above the leaf's neighbours too.
 type queue struct {
 	// nodes has the root at 1, and the leaves in its second half.
 	nodes []node
 	len   int
+	// lastStale is the index in the last stale node that reached the root.
+	lastStale int
 }
 
 type node struct {
@@ -33,8 +36,12 @@ const neighbours = 32
 // first returns the least of a queue that is not empty.
 func (q *queue) first() node {
 	for leaves := len(q.nodes) / 2; q.nodes[1] != q.nodes[leaves+q.nodes[1].index]; {
-		width := min(leaves, neighbours)
-		q.replay(q.nodes[1].index&^(width-1), width)
+		index, width := q.nodes[1].index, min(leaves, neighbours)
+		if index == q.lastStale {
+			width = 1 // it stays behind the others, so theirs can wait
+		}
+		q.lastStale = index
+		q.replay(index&^(width-1), width)
 	}
 	return q.nodes[1]
 }
@@ -53,7 +60,7 @@ func (q *queue) set(in *Input, key int64) {
 	q.replay(in.index, 1)
 }
 
-// raise gives an input a later key, if it is queued.
+// raise gives an input a new key, if it is queued. The key must be no lower than its present one.
 func (q *queue) raise(in *Input, key int64) {
 	if q.has(in) {
 		q.leaf(in).key = key

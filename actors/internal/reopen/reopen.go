@@ -57,13 +57,13 @@ func (l *Ledger[K]) Widen(widen func(view.Bounds) view.Bounds) {
 // Len returns how many keys have saved spans.
 func (l *Ledger[K]) Len() int { return len(l.spans) }
 
-// Marks reports whether any pane may need a mark. l may be nil.
-func (l *Ledger[K]) Marks() bool { return l != nil && l.History.Generation > 0 }
+// MayMark reports whether Mark can change any pane. l may be nil.
+func (l *Ledger[K]) MayMark() bool { return l != nil && l.History.Generation > 0 }
 
 // Mark says of a pane whether it is partial, and in which generation. A window
 // whose length is a count has no span, and its last event's arrival in its ID.
 func (l *Ledger[K]) Mark(key K, pane *view.Pane) {
-	if !l.Marks() || pane.Start == view.MinTime {
+	if !l.MayMark() || pane.Start == view.MinTime {
 		return
 	}
 	pane.Partial = pane.Partial || pane.Start < l.History.RewoundAt && l.History.RewoundAt < pane.End ||

@@ -34,7 +34,7 @@ func (w *Window[K, T, R]) fireRoutine(events *machine.Events[T], d *Delivery[T])
 // publishRoutine publishes the panes of a series together, unless a drain or a reshape may have marked some.
 func (w *Window[K, T, R]) publishRoutine(events []view.Header, values []R) {
 	env, pane, alike := w.env, &w.env.call.pane, len(events)
-	marks := env.Drained.Marks()
+	marks := env.Drained.MayMark()
 	if marks {
 		alike = 1
 	}

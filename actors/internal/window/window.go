@@ -240,7 +240,7 @@ func (w *Window[K, T, R]) releaseAcks() {
 // window, and notes the windows that a drain drops now.
 func (w *Window[K, T, R]) markPane(pane *machine.Pane) {
 	drained := w.env.Drained
-	if drained.Marks() {
+	if drained.MayMark() {
 		pane.Partial = w.machine.LacksHistory(pane, drained.History.WholeFrom)
 		drained.Mark(w.key, &pane.Pane)
 	}
