@@ -11,14 +11,19 @@ const (
 	inFlight = 12
 )
 
-// shareMemory holds the process to --memory-budget, and returns the windows' part
-// in bytes. That is half of what is free, since the garbage collector needs the rest.
-func (r *run) shareMemory() int64 {
-	budget := int64(r.memoryMiB)
-	if budget >= wholeProcessFrom {
+// limitMemory holds the process to --memory-budget. It must come before anything
+// is opened, so that the limit also covers reading the store and closing it.
+func (r *run) limitMemory() {
+	if budget := int64(r.memoryMiB); budget >= wholeProcessFrom {
 		before := debug.SetMemoryLimit(-1)
 		debug.SetMemoryLimit(min(before, (budget-outsideHeap)<<20))
 		r.onClose(func() error { debug.SetMemoryLimit(before); return nil })
 	}
+}
+
+// windowsBudget returns the windows' part of --memory-budget, in bytes. That is
+// half of what is free, since the garbage collector needs the rest.
+func (r *run) windowsBudget() int64 {
+	budget := int64(r.memoryMiB)
 	return min(budget, (max(budget, wholeProcessFrom)-outsideHeap-inFlight)/2) << 20
 }

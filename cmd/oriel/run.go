@@ -59,6 +59,7 @@ func (j *job) run(ctx context.Context) (err error) {
 			err = cmp.Or(err, closer())
 		}
 	}()
+	r.limitMemory()
 	if err := r.open(ctx); err != nil {
 		return err
 	}
@@ -149,7 +150,7 @@ func (r *run) spawn(ctx context.Context) (*stream, error) {
 	if err := r.orderTrailing(&spec); err != nil {
 		return nil, r.cannotResume(err)
 	}
-	config := actors.Config{Shards: r.shards, MemoryBudget: r.shareMemory()}
+	config := actors.Config{Shards: r.shards, MemoryBudget: r.windowsBudget()}
 	if isURL(r.input) || isURL(r.output) {
 		config.Logger = zerolog.New(retryLog{r}).Level(zerolog.WarnLevel)
 	} else {
