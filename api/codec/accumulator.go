@@ -28,7 +28,7 @@ func ForAccumulator[A any](c api.Codec[A], zero func() A) api.Codec[A] {
 	}
 	t := reflect.TypeFor[A]()
 	switch c.(type) {
-	case reflective[A], *flat[A]:
+	case reflective[A], *flatCodec[A]:
 		if serial.IsMessage(t) {
 			return protoAccumulator[A]{c, zero}
 		}
@@ -57,7 +57,7 @@ type defaultAccumulator[A any] struct {
 
 func (c defaultAccumulator[A]) Append(dst []byte, acc A) (out []byte, err error) {
 	out = append(dst, everyField...)
-	if f, ok := c.plain.(*flat[A]); ok { // its types have no tag that leaves a field out
+	if f, ok := c.plain.(*flatCodec[A]); ok { // its types have no tag that leaves a field out
 		out, err = f.Append(out, acc)
 	} else {
 		out, err = appendEveryField(out, acc)
@@ -75,7 +75,7 @@ func appendEveryField[A any](dst []byte, acc A) ([]byte, error) {
 
 func (c defaultAccumulator[A]) Decode(data []byte) (acc A, err error) {
 	data, marked := bytes.CutPrefix(data, everyField)
-	if f, ok := c.plain.(*flat[A]); ok && readScalars(data, f.scalars, unsafe.Pointer(&acc)) {
+	if f, ok := c.plain.(*flatCodec[A]); ok && f.layout.Read(data, unsafe.Pointer(&acc)) {
 		return acc, nil // it has found every field
 	}
 	return decodeAndFill(c.plain, serial.CBOR, c.zero(), data, marked)

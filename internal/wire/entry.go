@@ -80,10 +80,44 @@ func (e *EncodeError) Error() string {
 
 func (e *EncodeError) Unwrap() error { return e.Err }
 
-// PutEntries writes each entry as its difference from the one before. Events of
-// one key begin alike, so leaving out what they share halves their size, at a
-// tenth of the cost of compressing them.
+func originCode(origin, previous *view.Origin) int {
+	switch origin {
+	case nil:
+		return noOrigin
+	case previous:
+		return sameOrigin
+	}
+	return ownOrigin
+}
+
+// putOrigin writes what must follow an origin's code.
+func (w *Writer) putOrigin(code int, origin *view.Origin) {
+	if code == ownOrigin {
+		w.Text(origin.Input)
+		w.Text(origin.ID)
+		PutMap(w, origin.Properties, w.Text)
+	}
+}
+
+func (r *Reader) origin(code int, previous *view.Origin) *view.Origin {
+	switch code {
+	case noOrigin:
+		return nil
+	case ownOrigin:
+		return &view.Origin{Input: r.Text(), ID: r.Text(), Properties: GetMap(r, r.Text)}
+	}
+	r.Require(previous != nil)
+	return previous
+}
+
+// PutEntries writes up to a page of entries, in columns if it can.
+//
+// Otherwise it writes each as its difference from the one before. Events of one key begin
+// alike, so leaving out what they share halves their size, at a tenth of the cost of compressing them.
 func PutEntries[V any](w *Writer, codec api.Codec[V], entries []view.Entry[V]) {
+	if c, ok := codec.(columnar); ok && len(entries) >= minColumn && c.Layout() != nil && w.putColumns(c.Layout(), tableOf(entries)) {
+		return
+	}
 	buf, value, previous := binary.AppendUvarint(w.Buf, uint64(len(entries))), w.values[0], w.values[1][:0]
 	var at view.Pos
 	var origin *view.Origin
@@ -94,21 +128,14 @@ func PutEntries[V any](w *Writer, codec api.Codec[V], entries []view.Entry[V]) {
 			w.Err = &EncodeError{e.TS, err}
 			return
 		}
-		shared, from := sharedPrefix(value, previous), noOrigin
-		if e.Origin != nil {
-			if from = ownOrigin; e.Origin == origin {
-				from = sameOrigin
-			}
-		}
+		shared, from := sharedPrefix(value, previous), originCode(e.Origin, origin)
 		buf = binary.AppendUvarint(buf, uint64(e.TS-at.TS))
 		buf = binary.AppendVarint(buf, int64(e.Seq-at.Seq))
 		buf = binary.AppendUvarint(buf, uint64(shared<<originBits|from))
 		buf = append(binary.AppendUvarint(buf, uint64(len(value)-shared)), value[shared:]...)
 		if from == ownOrigin {
 			w.Buf = buf
-			w.Text(e.Origin.Input)
-			w.Text(e.Origin.ID)
-			PutMap(w, e.Origin.Properties, w.Text)
+			w.putOrigin(from, e.Origin)
 			buf = w.Buf
 		}
 		at, origin, value, previous = e.Pos, e.Origin, previous, value
@@ -132,11 +159,19 @@ func sharedPrefix(a, b []byte) (n int) {
 // GetEntries reads what PutEntries wrote. More than most are an error, so a
 // damaged count cannot make it allocate much.
 func GetEntries[V any](r *Reader, codec api.Codec[V], most int) []view.Entry[V] {
-	n := r.Len()
+	n := r.Count()
+	inRows := n <= inColumns
+	if !inRows {
+		n -= inColumns
+	}
 	if r.Require(n <= most); r.Err != nil {
 		return nil
 	}
 	entries := make([]view.Entry[V], n)
+	if !inRows {
+		getColumns(r, codec, entries)
+		return entries
+	}
 	var at view.Pos
 	var origin *view.Origin
 	var value []byte
@@ -145,14 +180,7 @@ func GetEntries[V any](r *Reader, codec api.Codec[V], most int) []view.Entry[V] 
 		at.Seq += uint64(r.Int())
 		head, rest := r.Count(), r.Bytes()
 		shared := head >> originBits
-		switch head & (1<<originBits - 1) {
-		case noOrigin:
-			origin = nil
-		case ownOrigin:
-			origin = &view.Origin{Input: r.Text(), ID: r.Text(), Properties: GetMap(r, r.Text)}
-		default:
-			r.Require(origin != nil)
-		}
+		origin = r.origin(head&(1<<originBits-1), origin)
 		if r.Require(shared <= len(value)); r.Err != nil {
 			break
 		}

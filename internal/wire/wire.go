@@ -18,8 +18,9 @@ var ErrMalformed = errors.New("malformed record")
 type Writer struct {
 	Buf []byte
 	Err error
-	// values is scratch space for PutEntries.
-	values [2][]byte
+	// The rest is scratch space for PutEntries.
+	values  [2][]byte
+	numbers []uint64
 }
 
 // Uint writes an unsigned number.

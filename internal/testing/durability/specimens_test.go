@@ -81,6 +81,7 @@ func specimens() (all []specimen) {
 	kept.AllowedLateness = 1000
 	stuckTrailing := stuck.With(trailing)
 	all = append(all,
+		specimen{name: "columns", op: opOf(enginetest.Process, large), events: eventsOf(860, 1)},
 		specimen{name: "trailing-pivots", op: opOf(enginetest.Aggregate, trailing), events: eventsOf(120, 1)},
 		specimen{name: "kept-pages", op: opOf(enginetest.Aggregate, kept), events: eventsOf(200, 1)},
 		specimen{name: "timers", op: enginetest.Process.Op(small, &enginetest.Ledger{Timeout: 15}), events: scatter(1)},

@@ -1,4 +1,4 @@
-package codec
+package flat
 
 import (
 	"encoding/binary"
@@ -58,7 +58,8 @@ func readHead(data []byte) (major byte, arg uint64, rest []byte) {
 	return major, arg, rest[width:]
 }
 
-func appendText(dst []byte, s string) []byte {
+// AppendText appends the encoding of a string.
+func AppendText[S string | []byte](dst []byte, s S) []byte {
 	return append(appendHead(dst, majorText, uint64(len(s))), s...)
 }
 
