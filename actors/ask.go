@@ -38,7 +38,7 @@ func (s *Stream[K, T, R]) Ask(ctx context.Context, event T) (api.Result[K, R], e
 // accept runs in the key's window. It must be quick, and must not call the stream. If ctx
 // ends before accept is called, it never is, and the event is not stored.
 func (s *Stream[K, T, R]) AskIf(ctx context.Context, event T, accept func(R) bool) (result api.Result[K, R], stored bool, err error) {
-	if accept == nil || s.plan.Function != nil {
+	if accept == nil || s.plan.Process != nil {
 		return result, false, errors.New("oriel: AskIf needs a fold or an aggregate, and a function to accept its answer")
 	}
 	return s.ask(ctx, event, accept)
@@ -47,7 +47,7 @@ func (s *Stream[K, T, R]) AskIf(ctx context.Context, event T, accept func(R) boo
 // caller is a request, and the place where a goroutine waits for its answer.
 type caller[K comparable, T, R any] struct {
 	message.Request[K, R]
-	event  message.Asked[K, T]
+	event  message.Question[K, T]
 	result api.Result[K, R]
 	stored bool
 	err    error
@@ -112,9 +112,9 @@ func (c *caller[K, T, R]) await(ctx, run context.Context) (answered bool, err er
 }
 
 // submit admits an asked event, or refuses its request. It returns the run that has the request.
-func (s *Stream[K, T, R]) submit(ctx context.Context, request *message.Request[K, R], event *message.Asked[K, T], waits bool) *lifecycle.Run {
+func (s *Stream[K, T, R]) submit(ctx context.Context, request *message.Request[K, R], event *message.Question[K, T], waits bool) *lifecycle.Run {
 	request.Extra = machine.Extra{Asked: true, Conditional: request.Accept != nil, Request: request}
-	event.Extra = &request.Extra
+	event.Metadata.Extra = &request.Extra
 	for {
 		r := s.core.Current()
 		err := s.admitter(r).Ask(event, waits)
@@ -152,7 +152,7 @@ func (s *Stream[K, T, R]) askFor(m lifecycle.Posted, event T, answer func(api.Re
 		s.core.EndAsk()
 		s.core.Respond(m.Sender, answer(*result, err), m.Headers)
 	}}
-	asked := &message.Asked[K, T]{Record: api.Record[T]{Value: event, Properties: m.Headers}}
+	asked := &message.Question[K, T]{Record: api.Record[T]{Value: event, Properties: m.Headers}}
 	submit := func() { request.Watch(s.submit(context.Background(), request, asked, false).Ctx) }
 	if s.core.Line.Clear() && !s.core.Current().MayRestart() {
 		submit()

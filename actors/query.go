@@ -5,8 +5,9 @@ import (
 	"time"
 
 	"github.com/oriel-stream/oriel/actors/internal/message"
-	windows "github.com/oriel-stream/oriel/actors/internal/window"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/internal/machine"
+	"github.com/oriel-stream/oriel/internal/view"
 )
 
 // Snapshot is a window that has not fired on time yet, as it stands.
@@ -31,7 +32,8 @@ func (s *Stream[K, T, R]) Query(ctx context.Context, key K) (window Snapshot[T, 
 	if s.canonical != nil {
 		key = s.canonical(key)
 	}
-	r, q := s.core.Current(), &message.Query[K, T, R]{Key: key, Done: make(chan struct{})}
+	found := new(machine.Preview[T, R])
+	r, q := s.core.Current(), &message.Query[K]{Key: key, Window: found, Done: make(chan struct{})}
 	shard, hash, err := s.admitter(r).Route(key)
 	if err != nil {
 		return window, false, err
@@ -44,8 +46,10 @@ func (s *Stream[K, T, R]) Query(ctx context.Context, key K) (window Snapshot[T, 
 	if !q.Found {
 		return window, false, q.Err
 	}
-	found, bounds := &q.Window, message.TimesOf(q.Window.Bounds, s.plan.Zone)
-	return Snapshot[T, R]{
-		Start: bounds.Start, End: bounds.End, Records: windows.Records(found.Events), Value: found.Value, HasValue: found.HasValue,
-	}, true, nil
+	bounds := message.TimesOf(found.Bounds, s.plan.Zone)
+	window = Snapshot[T, R]{Start: bounds.Start, End: bounds.End, Value: found.Value, HasValue: found.HasValue}
+	for i := range found.Events {
+		window.Records = append(window.Records, api.Record[T](view.RecordOf(&found.Events[i])))
+	}
+	return window, true, nil
 }

@@ -31,7 +31,7 @@ func Spawn[K comparable, T, R any](
 	if err == nil && sink == nil && p.Rules.Kind == machine.Trailing {
 		p.Rules.AskedOnly, sink = true, noSink[K, R]{}
 	}
-	if err := checkSpawn(parent, sink, &config, err, err == nil && p.Function == nil); err != nil {
+	if err := checkSpawn(parent, sink, &config, err, err == nil && p.Process == nil); err != nil {
 		return nil, err
 	}
 	s := &Stream[K, T, R]{core: newCore(parent.ActorSystem(), &p.Settings, sink, &config), plan: p, sink: sink}

@@ -23,7 +23,7 @@ func DeleteState[K comparable, T, R, V any](ctx context.Context, stream *Stream[
 }
 
 func (s *Stream[K, T, R]) writeState(ctx context.Context, key K, write func(api.Context)) error {
-	if s.plan.Function == nil {
+	if s.plan.Process == nil {
 		return errors.New("oriel: a fold, an aggregate or a join has no context, so nothing could read the state")
 	}
 	if err := cmp.Or(s.core.TakeTurn(ctx), ctx.Err()); err != nil {

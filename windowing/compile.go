@@ -10,6 +10,7 @@ import (
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/plan"
 	"github.com/oriel-stream/oriel/internal/validate"
+	"github.com/oriel-stream/oriel/internal/view"
 )
 
 // untypedSpec is the fields of a Spec that need no types. The code that checks
@@ -144,10 +145,10 @@ func (c *compiler[K, T, R]) keep(events bool) {
 	}
 }
 
-func (c *compiler[K, T, R]) callFunction(function func(K) api.Function[K, T, R]) {
+func callFunction[K comparable, T, R any](c *compiler[K, T, R], process func(*any, *view.Activation[K, T]) (R, error)) {
 	p := c.plan
 	c.keep(true)
-	p.Function, p.Identity["function"] = function, choose(p.Rules.Incremental, "incremental", "whole window")
+	p.Process, p.Identity["function"] = process, choose(p.Rules.Incremental, "incremental", "whole window")
 	p.NewFactory = func(storage machine.Storage[T]) machine.Factory[T, R] {
 		return machine.NewEventFactory[T, R](p.Rules, storage)
 	}

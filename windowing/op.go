@@ -11,6 +11,7 @@ import (
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/plan"
+	"github.com/oriel-stream/oriel/internal/view"
 )
 
 // Op is a spec with a function: all that a stream computes. It turns events of
@@ -44,7 +45,13 @@ func Process[K comparable, T, R any, F api.Function[K, T, R]](spec Spec[K, T], n
 	return newOp(spec, func(c *compiler[K, T, R]) {
 		c.problems.When(newFunction == nil, "the function", "is nil")
 		c.plan.Rules.Incremental = true
-		c.callFunction(func(key K) api.Function[K, T, R] { return newFunction(key) })
+		callFunction(c, func(instance *any, a *view.Activation[K, T]) (R, error) {
+			if *instance == nil {
+				*instance = newFunction(a.Key)
+			}
+			function, _ := (*instance).(F) // a nil one fails as a call to it would
+			return function.Process(api.Window[K, T](view.WindowOf(a)))
+		})
 	})
 }
 
@@ -55,14 +62,9 @@ func Process[K comparable, T, R any, F api.Function[K, T, R]](spec Spec[K, T], n
 func Records[K comparable, T, R any](spec Spec[K, T], f func(w api.Window[K, T]) (R, error)) Op[K, T, R] {
 	return newOp(spec, func(c *compiler[K, T, R]) {
 		c.problems.When(f == nil, "the function", "is nil")
-		c.plan.Stateless = true
-		c.callFunction(func(K) api.Function[K, T, R] { return stateless[K, T, R](f) })
+		callFunction(c, func(_ *any, a *view.Activation[K, T]) (R, error) { return f(api.Window[K, T](view.WindowOf(a))) })
 	})
 }
-
-type stateless[K comparable, T, R any] func(api.Window[K, T]) (R, error)
-
-func (f stateless[K, T, R]) Process(w api.Window[K, T]) (R, error) { return f(w) }
 
 // Values calls f with the events of each pane that has any. The slice is f's
 // to keep. f may run for several keys at once.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/plan"
+	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/supervisor"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -71,7 +72,7 @@ func (r *recorder[K, T, R]) observe(op windowing.Op[K, T, R], policy supervisor.
 		if p.OnDeadLetter != nil {
 			p.OnDeadLetter = r.deadLetters.after(p.OnDeadLetter)
 		}
-		if p.Function != nil {
+		if p.Process != nil {
 			r.watchBackoffs(p, policy)
 		}
 		return p, nil
@@ -86,8 +87,11 @@ func byText[K comparable](a, b K) int {
 }
 
 func (r *recorder[K, T, R]) watchBackoffs(p *plan.Plan[K, T, R], policy supervisor.Policy) {
-	newFunction, onFailure := p.Function, p.OnFailure
-	p.Function = func(key K) api.Function[K, T, R] { return watched[K, T, R]{newFunction(key), &r.backoffs} }
+	process, onFailure := p.Process, p.OnFailure
+	p.Process = func(instance *any, a *view.Activation[K, T]) (R, error) {
+		r.backoffs.Delete(a.Key)
+		return process(instance, a)
+	}
 	p.OnFailure = func(ctx context.Context, failure api.Failure[K]) error {
 		if _, retry := policy.Next(failure.Attempt, failure.Cause); retry {
 			r.backoffs.Store(failure.Key, true)
@@ -103,16 +107,6 @@ func (r *recorder[K, T, R]) watchBackoffs(p *plan.Plan[K, T, R], policy supervis
 			return onDeadLetter(ctx, letter)
 		}
 	}
-}
-
-type watched[K comparable, T, R any] struct {
-	function api.Function[K, T, R]
-	backoffs *sync.Map
-}
-
-func (f watched[K, T, R]) Process(w api.Window[K, T]) (R, error) {
-	f.backoffs.Delete(w.Key())
-	return f.function.Process(w)
 }
 
 func (r *recorder[K, T, R]) backingOff() bool {

@@ -27,26 +27,21 @@ func refuseTimers[K comparable, T, R any](op windowing.Op[K, T, R], stop func(er
 	return windowing.Op[K, T, R](plan.NewOp(inner.Spec(), func(spec any, durable bool) (*plan.Plan[K, T, R], error) {
 		p, err := inner.With(spec).Compile(durable)
 		if err == nil && p.Rules.Incremental {
-			newFunction := p.Function
-			p.Function = func(key K) api.Function[K, T, R] { return timerless[K, T, R]{newFunction(key), stop} }
+			process := p.Process
+			p.Process = func(instance *any, a *view.Activation[K, T]) (R, error) {
+				result, err := process(instance, a)
+				if a.Scope != nil && (err == nil || errors.Is(err, api.ErrSkip)) {
+					stopAtTimer(a.Scope.Timers.Changes, stop)
+				}
+				return result, err
+			}
 		}
 		return p, err
 	}))
 }
 
-type timerless[K comparable, T, R any] struct {
-	function api.Function[K, T, R]
-	stop     func(error)
-}
-
-func (f timerless[K, T, R]) Process(w api.Window[K, T]) (R, error) {
-	result, err := f.function.Process(w)
-	if err != nil && !errors.Is(err, api.ErrSkip) {
-		return result, err
-	}
-	changes := view.Context(w.Context()).Scope().Timers.Changes
+func stopAtTimer(changes []view.TimerChange, stop func(error)) {
 	if i := slices.IndexFunc(changes, func(c view.TimerChange) bool { return c.At != view.MaxTime }); i >= 0 {
-		f.stop(api.Permanent(fmt.Errorf("pulsar: timer %q %sit would never fire", changes[i].Name, needsStore)))
+		stop(api.Permanent(fmt.Errorf("pulsar: timer %q %sit would never fire", changes[i].Name, needsStore)))
 	}
-	return result, err
 }

@@ -10,11 +10,19 @@ import (
 	"github.com/oriel-stream/oriel/internal/wire"
 )
 
-// Factory makes the machines of one shard, and reads their panes: it is the side
-// of a machine that knows the types of events and results. Its machines share
-// memory pools and scratch space, so they are all for one goroutine.
-type Factory[T, R any] interface {
+// Supply makes the machines of one shard. They share memory pools and scratch
+// space, so they are all for one goroutine.
+type Supply interface {
 	New() Machine
+	Usage() Usage
+	// Trim frees the memory that is kept for reuse.
+	Trim()
+}
+
+// Factory is a supply that also reads its machines' panes: it is the side of a
+// machine that knows the types of events and results.
+type Factory[T, R any] interface {
+	Supply
 	// Views fills in a pane's events, if the machines are for a function.
 	Views(m *Machine, p *Pane, views *view.Views[T])
 	// Reduce writes a pane's value, and reports whether it has one. It runs user code.
@@ -24,9 +32,6 @@ type Factory[T, R any] interface {
 	Blame(m *Machine) (view.Entry[T], bool)
 	// Peek describes the next on-time pane as it stands, and changes nothing.
 	Peek(m *Machine) (Preview[T, R], bool)
-	Usage() Usage
-	// Trim frees the memory that is kept for reuse.
-	Trim()
 }
 
 // Preview is a window that has not fired yet.

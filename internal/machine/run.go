@@ -36,7 +36,11 @@ type Extra struct {
 }
 
 // Request is a caller that waits for an answer.
-type Request interface{ Refuse(error) }
+type Request interface {
+	Refuse(error)
+	// Conditional reports whether the caller may decline its event.
+	Conditional() bool
+}
 
 var noExtra Extra
 
@@ -55,8 +59,11 @@ type Run struct {
 	// Metadata is empty, or as long as Headers at least.
 	Metadata []Metadata
 	Next     int
-	// values is a *[]T, which only the stores look into.
-	values any
+	// typed is the Events that the run is part of. Only code that knows their type looks into it.
+	typed interface {
+		appendValues(from *Run, i, end int)
+		dropValues(n int)
+	}
 }
 
 // Events is a Run with its values.
@@ -68,11 +75,20 @@ type Events[T any] struct {
 // NewEvents returns an empty run of events.
 func NewEvents[T any]() *Events[T] {
 	e := new(Events[T])
-	e.values = &e.Values
+	e.typed = e
 	return e
 }
 
-func valuesOf[T any](run *Run) []T { return *run.values.(*[]T) }
+// EventsOf returns the events that a run is part of.
+func EventsOf[T any](run *Run) *Events[T] { return run.typed.(*Events[T]) }
+
+func valuesOf[T any](run *Run) []T { return run.typed.(*Events[T]).Values }
+
+func (e *Events[T]) appendValues(from *Run, i, end int) {
+	e.Values = append(e.Values, valuesOf[T](from)[i:end]...)
+}
+
+func (e *Events[T]) dropValues(n int) { e.Values = slices.Delete(e.Values, 0, n) }
 
 // Pending reports whether the run has events left.
 func (r *Run) Pending() bool { return r.Next < len(r.Headers) }
@@ -169,12 +185,8 @@ func appendOrigins(to []*view.Origin, metadata []Metadata) []*view.Origin {
 }
 
 // Append adds copies of some events of another run.
-func (e *Events[T]) Append(from *Events[T], i, end int) {
-	e.Values = append(e.Values, from.Values[i:end]...)
-	e.appendRun(&from.Run, i, end)
-}
-
-func (r *Run) appendRun(from *Run, i, end int) {
+func (r *Run) Append(from *Run, i, end int) {
+	r.typed.appendValues(from, i, end)
 	if len(from.Metadata) > 0 {
 		r.Metadata = append(r.Metadata, make([]Metadata, len(r.Headers)-len(r.Metadata))...)
 		r.Metadata = append(r.Metadata, from.Metadata[i:end]...)
@@ -185,8 +197,8 @@ func (r *Run) appendRun(from *Run, i, end int) {
 }
 
 // DropTaken deletes the events before Next.
-func (e *Events[T]) DropTaken() {
-	e.Values = slices.Delete(e.Values, 0, e.Next)
-	e.Headers, e.Metadata = slices.Delete(e.Headers, 0, e.Next), slices.Delete(e.Metadata, 0, min(e.Next, len(e.Metadata)))
-	e.Next = 0
+func (r *Run) DropTaken() {
+	r.typed.dropValues(r.Next)
+	r.Headers, r.Metadata = slices.Delete(r.Headers, 0, r.Next), slices.Delete(r.Metadata, 0, min(r.Next, len(r.Metadata)))
+	r.Next = 0
 }

@@ -87,8 +87,6 @@ type Settings struct {
 	FormerAccumulators func(aggregate string) (codec any, grown bool)
 	// StoresEvents is false if windows keep only accumulators.
 	StoresEvents bool
-	// Stateless is true if keys may share one function.
-	Stateless bool
 }
 
 // SetRules sets the rules, and the times that fit them.
@@ -124,9 +122,9 @@ type Plan[K comparable, T, R any] struct {
 	// DefaultEventCodec is for the events of a former job, if the plan has no codec of them.
 	DefaultEventCodec func() (api.Codec[T], error)
 
-	// Function makes the function of a key. It is nil if machines reduce
-	// their panes themselves.
-	Function func(key K) api.Function[K, T, R]
+	// Process gives an activation to a key's function, which it first makes if instance holds nil.
+	// It is nil if machines reduce their panes themselves.
+	Process func(instance *any, activation *view.Activation[K, T]) (R, error)
 	// NewFactory makes one shard's supply of machines.
 	NewFactory func(machine.Storage[T]) machine.Factory[T, R]
 }

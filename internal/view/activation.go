@@ -63,9 +63,12 @@ type Activation[K comparable, T any] struct {
 	Zone *time.Location
 	// Scoper makes Scope on first use, so that a function that never asks
 	// for its context allocates nothing.
-	Scoper interface{ NewScope() *Scope }
+	Scoper Scoper
 	Scope  *Scope
 }
+
+// Scoper makes the context of an activation.
+type Scoper interface{ NewScope() *Scope }
 
 // OpenScope makes Scope.
 func (a *Activation[K, T]) OpenScope() {

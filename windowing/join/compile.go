@@ -54,7 +54,7 @@ func (s Spec[K, L, R]) op(pairing machine.Pairing, mistakes validate.Problems) w
 		}
 		setPairing(&p.Settings, pairing, int64(s.Left.MaxLag), int64(s.Right.MaxLag))
 		p.Route = route(both.Inputs, len(left))
-		p.Function, p.NewFactory = nil, func(storage machine.Storage[event]) machine.Factory[event, Pair[L, R]] {
+		p.Process, p.NewFactory = nil, func(storage machine.Storage[event]) machine.Factory[event, Pair[L, R]] {
 			return machine.NewJoinFactory(p.Rules, storage, machine.Joiner[event, Pair[L, R]]{IsRight: isRight[L, R], Pair: pair[L, R]})
 		}
 		return p, nil

@@ -49,10 +49,10 @@ type Admitter[K comparable, T any] struct {
 	functions Functions[K, T]
 	router    message.Router[K]
 	// filling has each shard's batch, and tails the last block of that. Either may be nil.
-	filling     []*message.Batch[K, T]
-	tails       []*message.Block[K, T]
-	freeBatches []*message.Batch[K, T]
-	freeBlocks  []*message.Block[K, T]
+	filling     []*message.Batch[K]
+	tails       []*message.Block[K]
+	freeBatches []*message.Batch[K]
+	freeBlocks  []*message.Block[K]
 	mover       lastMover[K]
 	sample      watch.KeySample[K]
 	// The rest is the events that are being admitted.
@@ -65,7 +65,7 @@ type Admitter[K comparable, T any] struct {
 func New[K comparable, T any](env Env, functions Functions[K, T], router message.Router[K]) *Admitter[K, T] {
 	a := &Admitter[K, T]{
 		functions: functions, router: router,
-		filling: make([]*message.Batch[K, T], router.Shards), tails: make([]*message.Block[K, T], router.Shards),
+		filling: make([]*message.Batch[K], router.Shards), tails: make([]*message.Block[K], router.Shards),
 	}
 	a.Ingress = newIngress(env, a)
 	return a
@@ -147,7 +147,7 @@ func (a *Admitter[K, T]) hear(o Offer[T], fallback *inputs.Input) (list []*input
 }
 
 // batch returns the batch that is being filled for a shard. watermark is that of its next event.
-func (a *Admitter[K, T]) batch(shard int, watermark int64) *message.Batch[K, T] {
+func (a *Admitter[K, T]) batch(shard int, watermark int64) *message.Batch[K] {
 	b := a.filling[shard]
 	if b != nil {
 		return b
@@ -159,8 +159,11 @@ func (a *Admitter[K, T]) batch(shard int, watermark int64) *message.Batch[K, T] 
 }
 
 // extend gives a shard's batch another block.
-func (a *Admitter[K, T]) extend(shard int, watermark int64) *message.Block[K, T] {
-	block := deque.PopOrNew(&a.freeBlocks)
+func (a *Admitter[K, T]) extend(shard int, watermark int64) *message.Block[K] {
+	block := deque.Pop(&a.freeBlocks)
+	if block == nil {
+		block = message.NewBlock[K, T]()
+	}
 	b := a.batch(shard, watermark)
 	b.Blocks, a.tails[shard] = append(b.Blocks, block), block
 	if len(b.Blocks) == largeBatch {
@@ -187,12 +190,12 @@ func (a *Admitter[K, T]) trim(keep int) {
 }
 
 // Claim ends the filling of a batch.
-func (a *Admitter[K, T]) Claim(shard int, batch *message.Batch[K, T]) {
+func (a *Admitter[K, T]) Claim(shard int, batch *message.Batch[K]) {
 	a.Ingress.claimBatch(shard, &batch.Head)
 }
 
 // Report takes back a shard's credits, and the blocks and the batch that it is done with.
-func (a *Admitter[K, T]) Report(shard int, report *message.Report, blocks []*message.Block[K, T], batch *message.Batch[K, T]) {
+func (a *Admitter[K, T]) Report(shard int, report *message.Report, blocks []*message.Block[K], batch *message.Batch[K]) {
 	for _, block := range blocks {
 		block.Reset(a.functions.Measure != nil)
 	}

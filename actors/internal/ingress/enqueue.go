@@ -32,7 +32,7 @@ func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end 
 		block.Len++
 		h := &block.Headers[at]
 		h.TS, h.Seq, h.Watermark = s.times[i], arrival, s.watermarks[i]
-		block.Keys[at], block.Tags[at], block.Values[at] = a.keys[i], hash, values[i]
+		block.Keys[at], block.Tags[at], message.ValuesOf[T](block)[at] = a.keys[i], hash, values[i]
 		if !plain {
 			a.describe(block, a.input(int(i)).Origin, recordAt(records, int(i)))
 		}
@@ -41,7 +41,7 @@ func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end 
 }
 
 // describe gives a block's last event its metadata, and counts its bytes.
-func (a *Admitter[K, T]) describe(block *message.Block[K, T], input *view.Origin, record *api.Record[T]) {
+func (a *Admitter[K, T]) describe(block *message.Block[K], input *view.Origin, record *api.Record[T]) {
 	bytes := int64(0)
 	if record != nil && (record.ID != "" || record.Properties != nil || record.Ack != nil) {
 		d := block.Describe()
@@ -53,7 +53,7 @@ func (a *Admitter[K, T]) describe(block *message.Block[K, T], input *view.Origin
 		block.Describe().Input = input
 	}
 	if a.functions.Measure != nil {
-		bytes += a.functions.Measure(&block.Values[block.Len-1])
+		bytes += a.functions.Measure(&message.ValuesOf[T](block)[block.Len-1])
 		block.Bytes += bytes
 		a.Ingress.bytes += bytes
 	}
@@ -99,7 +99,7 @@ func (a *Admitter[K, T]) reject(value T, record *api.Record[T], metadata machine
 		metadata.ID, metadata.Properties, metadata.Ack = record.ID, record.Properties, g.keepAck(record.Ack)
 	}
 	b := a.batch(0, header.Watermark)
-	b.Rejected = append(b.Rejected, message.Rejected[T]{Header: header, Metadata: metadata, Value: value, Reason: reason})
+	b.Rejected = append(b.Rejected, message.Rejected{Header: header, Metadata: metadata, Value: value, Reason: reason})
 	g.hurry(0)
 }
 

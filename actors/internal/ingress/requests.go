@@ -19,7 +19,7 @@ import (
 //
 // Waking a shard, and then the caller, takes longer than most answers. So a caller
 // that would only wait runs the shard itself, if that is idle and waits for nothing.
-func (a *Admitter[K, T]) Ask(m *message.Asked[K, T], waits bool) error {
+func (a *Admitter[K, T]) Ask(m *message.Question[K, T], waits bool) error {
 	borrowed, err := a.admitAsked(m, waits)
 	if borrowed != nil {
 		borrowed.RunOne()
@@ -27,7 +27,7 @@ func (a *Admitter[K, T]) Ask(m *message.Asked[K, T], waits bool) error {
 	return err
 }
 
-func (a *Admitter[K, T]) admitAsked(m *message.Asked[K, T], waits bool) (borrowed message.Lender, err error) {
+func (a *Admitter[K, T]) admitAsked(m *message.Question[K, T], waits bool) (borrowed message.Lender, err error) {
 	g, s, record := a.Ingress, &a.staged, &m.Record
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -41,28 +41,28 @@ func (a *Admitter[K, T]) admitAsked(m *message.Asked[K, T], waits bool) (borrowe
 	g.inputs.NoteSender(in, nil)
 	if _, refusal := a.extract(unsafe.Slice(&record.Value, 1), unsafe.Slice(record, 1), 0); refusal != nil {
 		g.credits, g.unclaimed = g.credits-1, g.unclaimed+1 // it goes in a batch, as any rejected event does
-		a.refuse(0, record.Value, record, m.Extra, refusal)
+		a.refuse(0, record.Value, record, m.Metadata.Extra, refusal)
 	} else if a.stampAsked(m, in); s.filtered[0] {
 		g.own.Accepted, g.own.Skipped, err = g.own.Accepted+1, g.own.Skipped+1, api.ErrFiltered
 	} else {
 		shard, hash := message.Split(s.hashes[0], len(g.lanes))
-		m.Key, m.Hash = a.keys[0], hash
-		borrowed = g.postAsked(shard, m, waits && g.followUp.verdict == watermark.Trusted) // a follow-up would hold the shard up
+		m.Key, m.Hash, m.Value, m.Metadata.Properties = a.keys[0], hash, &record.Value, record.Properties
+		borrowed = g.postAsked(shard, &m.Asked, waits && g.followUp.verdict == watermark.Trusted) // a follow-up would hold the shard up
 	}
 	g.conclude()
 	returned = true
 	return borrowed, err
 }
 
-func (a *Admitter[K, T]) stampAsked(m *message.Asked[K, T], in *inputs.Input) {
+func (a *Admitter[K, T]) stampAsked(m *message.Question[K, T], in *inputs.Input) {
 	g, s := a.Ingress, &a.staged
 	a.router.Hash(a.keys[:1], s.hashes[:])
 	a.takeSamples(0, 1)
 	if more := a.stampAlone(0, &m.Record); more != nil {
-		m.Extra.MovedBy, m.Extra.Untrusted = more.MovedBy, more.Untrusted
+		m.Metadata.Extra.MovedBy, m.Metadata.Extra.Untrusted = more.MovedBy, more.Untrusted
 	}
 	g.arrivals++
-	m.Header, m.Input, m.After = view.Header{Pos: view.Pos{TS: s.times[0], Seq: g.arrivals}, Watermark: s.watermarks[0]}, in.Origin, g.moment()
+	m.Header, m.Metadata.Input, m.After = view.Header{Pos: view.Pos{TS: s.times[0], Seq: g.arrivals}, Watermark: s.watermarks[0]}, in.Origin, g.moment()
 }
 
 // Write puts a change of a key's context state in the order of admission, when there is room.
@@ -92,7 +92,7 @@ func (a *Admitter[K, T]) Write(ctx context.Context, key K, writes map[string][]b
 	at := block.Len
 	block.Len++
 	block.Headers[at] = view.Header{Pos: view.Pos{TS: view.MinTime, Seq: g.arrivals + 1}, Watermark: g.watermark()}
-	block.Keys[at], block.Tags[at], block.Values[at] = key, hash, none
+	block.Keys[at], block.Tags[at], message.ValuesOf[T](block)[at] = key, hash, none
 	block.Describe().Extra = &machine.Extra{Writes: writes}
 	g.announce()
 	return nil

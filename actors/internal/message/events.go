@@ -35,28 +35,48 @@ const BlockSize = 256
 // Block is admitted events of one shard, in order of arrival. It is in columns,
 // so that each pass over the events reads only what it needs. The events stay in
 // their block until they are delivered to their windows.
-type Block[K comparable, T any] struct {
+type Block[K comparable] struct {
 	Len int
 	// Bytes is what the events point to, if the stream has a memory budget.
 	Bytes int64
 	// Metadata is empty if no event has any, and otherwise has BlockSize entries.
 	Metadata []machine.Metadata
-	Keys     [BlockSize]K
-	Values   [BlockSize]T
+	// values is a *column. A shard is compiled once for all types of event, so only [ValuesOf] has that type.
+	values interface{ clear(n int) }
+	Keys   [BlockSize]K
 	// Tags has each key's hash, until the shard looks it up, and then its ID.
 	Tags    [BlockSize]uint32
 	Headers [BlockSize]view.Header
 }
 
+type column[T any] [BlockSize]T
+
+func (c *column[T]) clear(n int) { clear(c[:n]) }
+
+// NewBlock returns an empty block for events of a type.
+func NewBlock[K comparable, T any]() *Block[K] {
+	both := new(struct {
+		block  Block[K]
+		column column[T]
+	})
+	both.block.values = &both.column
+	return &both.block
+}
+
+// ValuesOf returns a block's events.
+func ValuesOf[T any, K comparable](b *Block[K]) *[BlockSize]T {
+	return (*[BlockSize]T)(b.values.(*column[T]))
+}
+
 // Batch is the events that ingress has for one shard. Ingress goes on adding to
 // a batch after posting it, until the shard claims it. So the busier a shard is,
 // the larger its batches get.
-type Batch[K comparable, T any] struct {
+type Batch[K comparable] struct {
 	Head
-	Blocks []*Block[K, T]
+	Blocks []*Block[K]
 	// Rejected is events that no window gets. They pass through a shard all the
 	// same, so that their hooks and acks keep their place among checkpoints.
-	Rejected []Rejected[T]
+	Rejected []Rejected
 }
 
 // Head is the part of a batch that needs no types.
@@ -76,11 +96,16 @@ type Head struct {
 }
 
 // Rejected is an event that could not be admitted.
-type Rejected[T any] struct {
+type Rejected struct {
 	view.Header
 	Metadata machine.Metadata
-	Value    T
+	Value    any
 	Reason   error
+}
+
+// Entry returns the event as a store would have kept it.
+func (r *Rejected) Entry() view.Entry[any] {
+	return view.Entry[any]{Pos: r.Pos, Origin: r.Metadata.Origin(), Value: r.Value}
 }
 
 // Report is what a shard tells ingress as it works.
@@ -134,7 +159,7 @@ type Unstorable[K comparable] struct {
 func (u *Unstorable[K]) Error() string { return u.Err.Error() }
 
 // Describe returns the metadata of the block's last event, for the caller to fill in.
-func (b *Block[K, T]) Describe() *machine.Metadata {
+func (b *Block[K]) Describe() *machine.Metadata {
 	if cap(b.Metadata) == 0 {
 		b.Metadata = make([]machine.Metadata, BlockSize)
 	}
@@ -143,16 +168,16 @@ func (b *Block[K, T]) Describe() *machine.Metadata {
 }
 
 // Reset empties the block. Under a memory budget it also clears the events, since no estimate counts what stale ones point to.
-func (b *Block[K, T]) Reset(budgeted bool) {
+func (b *Block[K]) Reset(budgeted bool) {
 	if budgeted {
-		clear(b.Values[:b.Len])
+		b.values.clear(b.Len)
 	}
 	clear(b.Metadata[:min(b.Len, len(b.Metadata))])
 	b.Len, b.Bytes, b.Metadata = 0, 0, b.Metadata[:0]
 }
 
 // MetadataAt returns the metadata of the event at index i.
-func (b *Block[K, T]) MetadataAt(i int) (d machine.Metadata) {
+func (b *Block[K]) MetadataAt(i int) (d machine.Metadata) {
 	if len(b.Metadata) > 0 {
 		d = b.Metadata[i]
 	}

@@ -25,10 +25,10 @@ const (
 // has an overdraft: it keeps its last output and lets that grow, the shard keeps its
 // credits meanwhile, and egress sends a Resume when it has given an output back.
 type Outbox[K comparable, R any] struct {
-	// Progress goes out with each output. The shard keeps it true.
-	Progress Progress
-	// Resume is the shard's mailbox.
-	Resume  Mailbox
+	// progress goes out with each output.
+	progress Progress
+	// resume is the shard's mailbox.
+	resume  Mailbox
 	ctx     context.Context
 	to      Mailbox
 	shard   int
@@ -56,6 +56,9 @@ type converted struct {
 	nanos int64
 	time  time.Time
 }
+
+// SetProgress says how far the shard has got.
+func (o *Outbox[K, R]) SetProgress(p Progress) { o.progress = p }
 
 // AllowOverdraft lets the last output hold so many results and calls at least.
 func (o *Outbox[K, R]) AllowOverdraft(items int) { o.overdraft = max(o.overdraft, items) }
@@ -85,14 +88,14 @@ func (o *Outbox[K, R]) takeBack(out *Output[K, R]) {
 	default: // it was made to follow a barrier
 	}
 	if o.wanted.Load() && o.wanted.Swap(false) {
-		o.Resume.PostUserMessage(Resume{})
+		o.resume.PostUserMessage(Resume{})
 	}
 }
 
 // NewOutbox returns a shard's outbox. Once ctx has ended it sends nothing, and never waits.
-func NewOutbox[K comparable, R any](ctx context.Context, to Mailbox, shard, shards int, zone *time.Location, stamped bool) *Outbox[K, R] {
+func NewOutbox[K comparable, R any](ctx context.Context, to, resume Mailbox, shard, shards int, zone *time.Location, stamped bool) *Outbox[K, R] {
 	o := &Outbox[K, R]{
-		Progress: NoProgress, sent: NoProgress, ctx: ctx, to: to, shard: shard, zone: zone, stamped: stamped, pointers: !footprint.Whole[K]() || !footprint.Whole[R](),
+		progress: NoProgress, sent: NoProgress, ctx: ctx, to: to, resume: resume, shard: shard, zone: zone, stamped: stamped, pointers: !footprint.Whole[K]() || !footprint.Whole[R](),
 		size: min(max(outputItems/shards, minOutput), maxOutput),
 		free: make(chan *Output[K, R], outputsPerShard), start: converted{nanos: view.MinTime}, end: converted{nanos: view.MinTime},
 	}
@@ -142,7 +145,7 @@ func (o *Outbox[K, R]) replace() {
 
 func (o *Outbox[K, R]) send() {
 	if o.filling != nil && o.ctx.Err() == nil {
-		o.filling.Progress, o.sent = o.Progress, o.Progress
+		o.filling.Progress, o.sent = o.progress, o.progress
 		o.to.PostUserMessage(o.filling)
 	}
 	o.filling, o.room = nil, 0
@@ -150,7 +153,7 @@ func (o *Outbox[K, R]) send() {
 
 // Flush sends what there is, and with announce, new progress even if that is all.
 func (o *Outbox[K, R]) Flush(announce bool) {
-	if announce && o.Progress != o.sent {
+	if announce && o.progress != o.sent {
 		o.open(0)
 	}
 	if o.filling != nil && !o.noneFree() {

@@ -11,12 +11,12 @@ import (
 )
 
 // Query asks a shard for a key's current window.
-type Query[K comparable, T, R any] struct {
+type Query[K comparable] struct {
 	Key    K
 	Hash   uint32
 	Moment machine.Moment
-	// The shard fills in the rest, and then closes Done.
-	Window machine.Preview[T, R]
+	// The shard fills in the rest, and then closes Done. Window points to a machine.Preview of the stream's types.
+	Window any
 	Found  bool
 	Err    error
 	Done   chan struct{}
@@ -42,17 +42,21 @@ type KeyState[K comparable] struct {
 
 // Asked is an event whose pane goes to a caller. It travels alone, and not in a batch, since the
 // caller waits. It is the caller's again as soon as the request is answered.
-type Asked[K comparable, T any] struct {
-	// The caller sets these, and ingress the rest.
-	Record api.Record[T]
-	Extra  *machine.Extra
-
-	Key    K
-	Hash   uint32
-	Header view.Header
-	Input  *view.Origin
+type Asked[K comparable] struct {
+	// Value points to the event.
+	Value    any
+	Metadata machine.Metadata
+	Key      K
+	Hash     uint32
+	Header   view.Header
 	// After is the stream's time just after the event.
 	After machine.Moment
+}
+
+// Question is an asked event as its caller has it. The caller sets Record and Metadata.Extra, and ingress the rest.
+type Question[K comparable, T any] struct {
+	Asked[K]
+	Record api.Record[T]
 }
 
 // Request is an asked event's reply slot. It travels with the event, as its Extra, and
@@ -69,6 +73,9 @@ type Request[K comparable, R any] struct {
 	decided atomic.Bool
 	unwatch atomic.Pointer[func() bool]
 }
+
+// Conditional implements [machine.Request].
+func (r *Request[K, R]) Conditional() bool { return r.Accept != nil }
 
 // Decide calls Accept, unless the request has been withdrawn.
 func (r *Request[K, R]) Decide(value R) (stored bool) {

@@ -15,34 +15,34 @@ const (
 )
 
 // bin is the events of some keys, in order of arrival.
-type bin[K comparable, T any] struct {
+type bin[K comparable] struct {
 	keys   []uint32
-	blocks []*message.Block[K, T]
+	blocks []*message.Block[K]
 }
 
 // bins splits mail that is too large for the processor's cache into parts that are not. Sorting
 // such mail at once would wait for memory at every event, which costs more than a second copy.
-type bins[K comparable, T any] struct {
-	list []bin[K, T]
+type bins[K comparable] struct {
+	list []bin[K]
 	// byID has the index of each key's bin.
 	byID []uint8
 	// spare is empty blocks. Those that have been split are filled next, while they are in the cache.
-	spare []*message.Block[K, T]
+	spare []*message.Block[K]
 }
 
 // split empties the mail's blocks into bins. The addresses must have had their call to place.
-func (b *bins[K, T]) split(blocks []*message.Block[K, T], a *addresses, eventBytes int, budgeted bool) []bin[K, T] {
+func (b *bins[K]) split(blocks []*message.Block[K], a *addresses, sorter Sorter[K], eventBytes int, budgeted bool) []bin[K] {
 	b.plan(a, max(binBytes/eventBytes, minBin, a.events/maxBins+1))
-	var tails [maxBins]*message.Block[K, T]
+	var tails [maxBins]*message.Block[K]
 	for _, block := range blocks {
-		b.move(block, &tails)
+		sorter.move(block, b, &tails)
 		b.recycle(block, budgeted)
 	}
 	return b.list
 }
 
 // plan gives each bin keys until it has some number of events.
-func (b *bins[K, T]) plan(a *addresses, events int) {
+func (b *bins[K]) plan(a *addresses, events int) {
 	b.list, b.byID = b.list[:0], slices.Grow(b.byID[:0], len(a.counts))[:len(a.counts)]
 	for keys := a.keys; len(keys) > 0; {
 		n, end := 0, a.counts[keys[0]]+uint32(events)
@@ -55,33 +55,27 @@ func (b *bins[K, T]) plan(a *addresses, events int) {
 	}
 }
 
-// move copies a block's events to the last blocks of their bins.
-func (b *bins[K, T]) move(block *message.Block[K, T], tails *[maxBins]*message.Block[K, T]) {
-	byID, described := b.byID, len(block.Metadata) > 0
-	for i, id := range block.Tags[:block.Len] {
-		index := byID[id]
-		to := tails[index]
-		if to == nil || to.Len == message.BlockSize {
-			to = deque.PopOrNew(&b.spare)
-			tails[index], b.list[index].blocks = to, append(b.list[index].blocks, to)
-		}
-		at := uint(to.Len) % message.BlockSize
-		to.Len++
-		to.Tags[at], to.Headers[at] = id, block.Headers[i]
-		to.Values[at] = block.Values[i]
-		if described {
-			*to.Describe() = block.Metadata[i]
-		}
-	}
+// extend gives a bin another block.
+func (b *bins[K]) extend(index uint8, sorter Sorter[K]) *message.Block[K] {
+	block := b.take(sorter)
+	b.list[index].blocks = append(b.list[index].blocks, block)
+	return block
 }
 
-func (b *bins[K, T]) recycle(block *message.Block[K, T], budgeted bool) {
+func (b *bins[K]) take(sorter Sorter[K]) *message.Block[K] {
+	if block := deque.Pop(&b.spare); block != nil {
+		return block
+	}
+	return sorter.newBlock()
+}
+
+func (b *bins[K]) recycle(block *message.Block[K], budgeted bool) {
 	block.Reset(budgeted)
 	b.spare = append(b.spare, block)
 }
 
 // release empties the bins, and replaces the blocks that were split with as many others.
-func (b *bins[K, T]) release(blocks []*message.Block[K, T], budgeted bool) {
+func (b *bins[K]) release(blocks []*message.Block[K], sorter Sorter[K], budgeted bool) {
 	for i := range b.list {
 		done := &b.list[i]
 		for _, block := range done.blocks {
@@ -91,6 +85,6 @@ func (b *bins[K, T]) release(blocks []*message.Block[K, T], budgeted bool) {
 		done.blocks = done.blocks[:0]
 	}
 	for i := range blocks {
-		blocks[i] = deque.PopOrNew(&b.spare)
+		blocks[i] = b.take(sorter)
 	}
 }

@@ -11,18 +11,18 @@ import (
 // An event's value is its arrival. Key 0 has a third of the events, and every fifth block has metadata.
 func TestBinsKeepEachKeysEventsInOrderWithTheirMetadata(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var b bins[int, uint64]
+	b, sorter := bins[int]{}, NewSorter[int, uint64]()
 	for _, size := range []struct{ keys, blocks int }{{50, 40}, {5000, 1500}, {2, 9}, {700, 100}} {
 		var a addresses
-		var blocks []*message.Block[int, uint64]
+		var blocks []*message.Block[int]
 		want, arrival := map[uint32][]uint64{}, uint64(0)
 		described := map[uint64]bool{}
 		for n := range size.blocks {
-			block := new(message.Block[int, uint64])
+			block := sorter.newBlock()
 			for i := range max(message.BlockSize-random.IntN(4)*random.IntN(100), 1) {
 				id := uint32(random.IntN(size.keys) * min(random.IntN(3), 1))
 				arrival++
-				block.Len, block.Tags[i], block.Headers[i].Seq, block.Values[i] = i+1, id, arrival, arrival
+				block.Len, block.Tags[i], block.Headers[i].Seq, message.ValuesOf[uint64](block)[i] = i+1, id, arrival, arrival
 				if want[id] = append(want[id], arrival); n%5 == 0 {
 					block.Describe().ID, described[arrival] = "id", true
 				}
@@ -31,11 +31,11 @@ func TestBinsKeepEachKeysEventsInOrderWithTheirMetadata(t *testing.T) {
 			blocks = append(blocks, block)
 		}
 		a.place()
-		list, got := b.split(blocks, &a, binBytes, true), map[uint32][]uint64{}
+		list, got := b.split(blocks, &a, sorter, binBytes, true), map[uint32][]uint64{}
 		for _, bin := range list {
 			for _, block := range bin.blocks {
 				for i, id := range block.Tags[:block.Len] {
-					value := block.Values[i]
+					value := message.ValuesOf[uint64](block)[i]
 					if !slices.Contains(bin.keys, id) || block.Headers[i].Seq != value || (block.MetadataAt(i).ID != "") != described[value] {
 						t.Fatalf("%+v: event %d is in the wrong bin, or has another's header or metadata", size, value)
 					}
@@ -48,8 +48,8 @@ func TestBinsKeepEachKeysEventsInOrderWithTheirMetadata(t *testing.T) {
 				t.Fatalf("%+v: key %d has the events %v, want %v", size, id, got[id], want[id])
 			}
 		}
-		b.release(blocks, true)
-		distinct := map[*message.Block[int, uint64]]bool{}
+		b.release(blocks, sorter, true)
+		distinct := map[*message.Block[int]]bool{}
 		for _, block := range slices.Concat(blocks, b.spare) {
 			if distinct[block] || block.Len > 0 {
 				t.Fatalf("%+v: a block is given out twice, or is not empty", size)

@@ -39,10 +39,10 @@ func (a *average) add(sample int64) {
 	a.mean += (float64(sample) - a.mean) / a.samples
 }
 
-func (s *Shard[K, T, R]) estimate() state.Estimate {
+func (s *Shard[K]) estimate() state.Estimate {
 	env, b := s.env, s.budget
-	usage, perKey, perWindow := env.Factory.Usage(), keyBytes+int64(b.perKey.mean), int64(windowBytes)
-	if env.Plan.Function != nil {
+	usage, perKey, perWindow := env.Operator.Usage(), keyBytes+int64(b.perKey.mean), int64(windowBytes)
+	if !env.Reduces {
 		perWindow += functionBytes
 	}
 	if env.Limiter != nil {
@@ -54,7 +54,7 @@ func (s *Shard[K, T, R]) estimate() state.Estimate {
 }
 
 // watchBudget is the cheap check that follows each window's work.
-func (s *Shard[K, T, R]) watchBudget(id uint32) {
+func (s *Shard[K]) watchBudget(id uint32) {
 	const sampleEvery = 32
 	b, e := s.budget, &s.keys.entries[id]
 	events := s.env.Counters.Accepted - b.events
@@ -75,7 +75,7 @@ func (s *Shard[K, T, R]) watchBudget(id uint32) {
 	}
 }
 
-func (s *Shard[K, T, R]) measure(id uint32) {
+func (s *Shard[K]) measure(id uint32) {
 	if e := &s.keys.entries[id]; e.window != nil && e.inUse && e.idle == 0 {
 		s.budget.accumulators.Measure(id, e.window.Sample)
 	} else {
@@ -83,13 +83,13 @@ func (s *Shard[K, T, R]) measure(id uint32) {
 	}
 }
 
-func (s *Shard[K, T, R]) publishEstimate() {
+func (s *Shard[K]) publishEstimate() {
 	e := s.estimate()
 	s.budget.checked = e.All
 	s.config.Budget.Publish(s.config.Index, e)
 }
 
-func (s *Shard[K, T, R]) enforceBudget() {
+func (s *Shard[K]) enforceBudget() {
 	budget := s.config.Budget
 	s.publishEstimate()
 	goal, shed := budget.Goal(s.config.Index)
@@ -100,7 +100,7 @@ func (s *Shard[K, T, R]) enforceBudget() {
 		return
 	}
 	s.stopSpares(len(s.keys.spare))
-	s.env.Factory.Trim()
+	s.env.Operator.Trim()
 	if s.ledger != nil {
 		s.shed(goal)
 	}
@@ -112,21 +112,21 @@ func (s *Shard[K, T, R]) enforceBudget() {
 
 // shed spills the events that wait behind functions, the full pages of large windows,
 // and then whole keys: first those that have had no work since the last look.
-func (s *Shard[K, T, R]) shed(goal int64) {
+func (s *Shard[K]) shed(goal int64) {
 	if s.env.Stalls.Bytes > 0 {
-		s.sweep(goal, func(id uint32, w *window.Window[K, T, R]) {
+		s.sweep(goal, func(id uint32, w *window.Window[K]) {
 			if w.SpillHeld() {
 				s.ledger.NoteChange(id)
 			}
 		})
 	}
-	s.sweep(goal, func(id uint32, w *window.Window[K, T, R]) {
+	s.sweep(goal, func(id uint32, w *window.Window[K]) {
 		if _, calling := w.Waiting(); !calling {
 			w.Spill(s.ledger.Changed(id))
 		}
 	})
 	for range 2 {
-		s.sweep(goal, func(id uint32, w *window.Window[K, T, R]) {
+		s.sweep(goal, func(id uint32, w *window.Window[K]) {
 			if stalled, _ := w.Waiting(); s.ledger.Unused(id) && !stalled && !s.mail.awaits(id) {
 				s.ledger.Spill(id)
 				s.close(id)
@@ -138,7 +138,7 @@ func (s *Shard[K, T, R]) shed(goal int64) {
 }
 
 // sweep goes round the keys once at most, until the goal is met.
-func (s *Shard[K, T, R]) sweep(goal int64, visit func(uint32, *window.Window[K, T, R])) {
+func (s *Shard[K]) sweep(goal int64, visit func(uint32, *window.Window[K])) {
 	b, entries := s.budget, s.keys.entries
 	for range entries {
 		b.hand = (b.hand + 1) % len(entries)

@@ -25,10 +25,10 @@ const (
 )
 
 // mail is the events that a shard has claimed and not yet delivered.
-type mail[K comparable, T any] struct {
+type mail[K comparable] struct {
 	addresses
-	blocks []*message.Block[K, T]
-	bins   bins[K, T]
+	blocks []*message.Block[K]
+	bins   bins[K]
 	// described is true if some block has metadata.
 	described bool
 	// behind is true if the shard has found a backlog since the last delivery.
@@ -41,7 +41,7 @@ type mail[K comparable, T any] struct {
 }
 
 // collect puts a batch in the mail, and delivers that whenever it is full.
-func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
+func (s *Shard[K]) collect(batch *message.Batch[K]) {
 	for i := range batch.Rejected {
 		rejected := &batch.Rejected[i]
 		s.cover(&rejected.Metadata.Ack)
@@ -65,14 +65,14 @@ func (s *Shard[K, T, R]) collect(batch *message.Batch[K, T]) {
 }
 
 // cover leaves an ack to the next checkpoint, if there is a store.
-func (s *Shard[K, T, R]) cover(ack *func()) {
+func (s *Shard[K]) cover(ack *func()) {
 	if s.ledger != nil && *ack != nil {
 		s.ledger.Cover(*ack)
 		*ack = nil
 	}
 }
 
-func (s *Shard[K, T, R]) mailIsFull() bool {
+func (s *Shard[K]) mailIsFull() bool {
 	m := &s.mail
 	if s.budget != nil {
 		return m.events >= budgetedMail || m.bytes >= s.config.MailBytes
@@ -83,28 +83,28 @@ func (s *Shard[K, T, R]) mailIsFull() bool {
 
 // mailTakesRest reports whether full mail takes the last few blocks of a batch, which would
 // otherwise soon be delivered by themselves. It does only while it takes little memory.
-func (s *Shard[K, T, R]) mailTakesRest(blocks int) bool {
+func (s *Shard[K]) mailTakesRest(blocks int) bool {
 	m := &s.mail
 	return s.budget == nil && blocks < len(m.blocks)/2 && m.events*s.config.EventBytes < 3*ampleMail/2
 }
 
 // isCalm reports whether the mail is worth delivering, and came slowly enough for there to be time for that.
-func (s *Shard[K, T, R]) isCalm() bool {
+func (s *Shard[K]) isCalm() bool {
 	m := &s.mail
 	return !m.behind && m.events >= calmPerKey*s.keys.table.count && s.latest.Clock-m.emptiedAt > int64(m.events)*calmGap
 }
 
 // mayLinger reports whether the stream's flood is this shard's too, and the mail has not waited too long.
-func (s *Shard[K, T, R]) mayLinger(now int64) bool {
+func (s *Shard[K]) mayLinger(now int64) bool {
 	m := &s.mail
 	return m.events > 0 && now-m.beganAt <= min(int64(m.events)*calmGap, maxLinger)
 }
 
 // address looks up the keys of a block's events, and opens a window for each new one.
-func (s *Shard[K, T, R]) address(block *message.Block[K, T]) {
+func (s *Shard[K]) address(block *message.Block[K]) {
 	m, table := &s.mail, &s.keys.table
 	if m.events == 0 {
-		m.due, m.beganAt = s.env.Plan.Rules.QuietUntil(block.Headers[0].Watermark), s.latest.Clock
+		m.due, m.beganAt = s.env.Rules.QuietUntil(block.Headers[0].Watermark), s.latest.Clock
 	}
 	keys, tags := block.Keys[:block.Len], block.Tags[:block.Len]
 	table.prefetch(tags)

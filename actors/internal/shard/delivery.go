@@ -12,10 +12,10 @@ import (
 const groupKeys, groupEvents = 16, 256
 
 // deliverBefore delivers the mail at the moment just before an event.
-func (s *Shard[K, T, R]) deliverBefore(next *view.Header) { s.advance(s.latest.Before(next), true) }
+func (s *Shard[K]) deliverBefore(next *view.Header) { s.advance(s.latest.Before(next), true) }
 
 // deliverAsked gives an asked event to its window at once, after the mail.
-func (s *Shard[K, T, R]) deliverAsked(m *message.Asked[K, T]) {
+func (s *Shard[K]) deliverAsked(m *message.Asked[K]) {
 	if s.worked = true; s.mail.events > 0 {
 		s.deliverBefore(&m.Header)
 	}
@@ -28,17 +28,14 @@ func (s *Shard[K, T, R]) deliverAsked(m *message.Asked[K, T]) {
 	}
 	s.warm(id)
 	s.awaitTurn()
-	d := &s.delivery
-	headers, values := s.room(1)
-	headers[0], values[0], d.Now = m.Header, m.Record.Value, s.latest
-	d.Events.Headers, d.Events.Metadata = headers, append(d.Events.Metadata, machine.Metadata{Input: m.Input, Properties: m.Record.Properties, Extra: m.Extra})
+	s.delivery.Events, s.delivery.Now = s.sorter.alone(m), s.latest
 	s.deliver(id, s.quota())
 	s.emptyDelivery()
 	s.catchUp()
 }
 
 // deliverMail sends each window one message with all of its events.
-func (s *Shard[K, T, R]) deliverMail() {
+func (s *Shard[K]) deliverMail() {
 	m := &s.mail
 	s.allowOverdraft()
 	if len(m.keys) == 1 {
@@ -46,6 +43,7 @@ func (s *Shard[K, T, R]) deliverMail() {
 	} else {
 		s.deliverSorted()
 	}
+	s.emptyDelivery()
 	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
 	clear(m.blocks)
 	m.blocks, m.described, m.behind, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, false, 0, view.MaxTime, s.latest.Clock
@@ -54,46 +52,46 @@ func (s *Shard[K, T, R]) deliverMail() {
 
 // allowOverdraft lets a shard that answers callers go on while the sink is stalled, until it has
 // delivered its mail and used up its credits. Each event gives a result, or two calls to hooks.
-func (s *Shard[K, T, R]) allowOverdraft() {
-	if s.env.Plan.Rules.Kind == machine.Trailing {
+func (s *Shard[K]) allowOverdraft() {
+	if s.env.Rules.Kind == machine.Trailing {
 		s.env.Out.AllowOverdraft(4*min(s.env.Buffer, math.MaxInt/8) + max(2*s.mail.events, minMail))
 	}
 }
 
 // deliverBlocks serves mail that is all for one key, as in a stream that has no keys.
 // That is in order already, so the window reads each block where it is.
-func (s *Shard[K, T, R]) deliverBlocks(id uint32) {
+func (s *Shard[K]) deliverBlocks(id uint32) {
 	d, blocks := &s.delivery, s.mail.blocks
-	own, now := *d.Events, d.Now
+	now := d.Now
 	for i, block := range blocks {
 		if d.Now = now; i+1 < len(blocks) {
 			d.Now = now.Before(&blocks[i+1].Headers[0])
 		}
-		d.Events.Headers, d.Events.Values, d.Events.Metadata, d.Events.Next = block.Headers[:block.Len], block.Values[:block.Len], block.Metadata, 0
-		if s.env.Running() {
+		if d.Events = s.sorter.inPlace(block); s.env.Running() {
 			s.deliver(id, s.quota())
 		}
 	}
-	*d.Events, s.mail.counts[id] = own, 0
+	s.mail.counts[id] = 0
 }
 
-func (s *Shard[K, T, R]) deliverSorted() {
+func (s *Shard[K]) deliverSorted() {
 	m := &s.mail
 	if m.place(); m.events*s.config.EventBytes <= sortedBytes {
-		s.deliverBin(bin[K, T]{m.keys, m.blocks})
+		s.deliverBin(bin[K]{m.keys, m.blocks})
 	} else {
-		for _, b := range m.bins.split(m.blocks, &m.addresses, s.config.EventBytes, s.budget != nil) {
+		for _, b := range m.bins.split(m.blocks, &m.addresses, s.sorter, s.config.EventBytes, s.budget != nil) {
 			s.deliverBin(b)
 		}
-		m.bins.release(m.blocks, s.budget != nil)
+		m.bins.release(m.blocks, s.sorter, s.budget != nil)
 	}
-	s.emptyDelivery()
 }
 
-func (s *Shard[K, T, R]) deliverBin(b bin[K, T]) {
-	m, events := &s.mail, s.delivery.Events
+func (s *Shard[K]) deliverBin(b bin[K]) {
+	m := &s.mail
 	base := m.counts[b.keys[0]]
-	headers := s.scatter(b.blocks, base)
+	events := s.sorter.scatter(b.blocks, m.counts, base, m.described)
+	headers := events.Headers
+	s.delivery.Events = events
 	for keys, start := b.keys, base; len(keys) > 0 && s.env.Running(); {
 		n := 1
 		for n < min(len(keys), groupKeys) && m.counts[keys[n]]-start <= groupEvents {
@@ -112,24 +110,24 @@ func (s *Shard[K, T, R]) deliverBin(b bin[K, T]) {
 	}
 }
 
-func (s *Shard[K, T, R]) emptyDelivery() {
+func (s *Shard[K]) emptyDelivery() {
 	events := s.delivery.Events
 	events.Headers, events.Next = events.Headers[:0], 0
 	if s.budget != nil {
-		clear(events.Values[:cap(events.Values)]) // no estimate counts what they point to
+		s.sorter.wipe() // no estimate counts what they point to
 	}
 }
 
 // warm reads what a window is about to. Few of those reads wait for another, so their cache
 // misses overlap, also with those of the next windows, as they would not during a message.
-func (s *Shard[K, T, R]) warm(id uint32) {
+func (s *Shard[K]) warm(id uint32) {
 	if w := s.keys.entries[id].window; w != nil {
 		s.warmed += w.Warm() + s.byWatermark.of(id)
 	}
 }
 
 // warmDue warms the next windows that are due.
-func (s *Shard[K, T, R]) warmDue() {
+func (s *Shard[K]) warmDue() {
 	for _, next := range s.byWatermark.agenda.Soon(groupKeys) {
 		if next.Due <= s.horizon() && s.byWatermark.of(next.Value) == next.Due {
 			s.warm(next.Value)
@@ -139,7 +137,7 @@ func (s *Shard[K, T, R]) warmDue() {
 
 // deliver posts the delivery to a key's window, which handles it at once, and then
 // files the key under its next deadlines.
-func (s *Shard[K, T, R]) deliver(id uint32, quota int) {
+func (s *Shard[K]) deliver(id uint32, quota int) {
 	w, d := s.keys.entries[id].window, &s.delivery
 	if w == nil {
 		w = s.load(id)
@@ -173,7 +171,7 @@ func (s *Shard[K, T, R]) deliver(id uint32, quota int) {
 const panesPerRound = 16384
 
 // quota returns how many panes a window may fire now.
-func (s *Shard[K, T, R]) quota() int {
+func (s *Shard[K]) quota() int {
 	switch {
 	case s.config.Throttle == nil && s.env.Limiter == nil:
 		return math.MaxInt

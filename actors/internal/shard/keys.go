@@ -12,9 +12,9 @@ import (
 // A key whose window holds nothing is idle. Many come back within a slide, so an
 // idle key is retired only at the end of the next round of mail. Its ID and its
 // window then serve the next new key, until a whole tick has had no use for them.
-type keys[K comparable, T, R any] struct {
+type keys[K comparable] struct {
 	table   table[K]
-	entries []entry[K, T, R]
+	entries []entry[K]
 	idleKeys
 	// spare is the free IDs that have a window, and vacant those that have none.
 	// unneeded is the fewest spare that there have been since the last tick.
@@ -24,9 +24,9 @@ type keys[K comparable, T, R any] struct {
 	windows int
 }
 
-type entry[K comparable, T, R any] struct {
+type entry[K comparable] struct {
 	// window is nil if the key is cold, or the ID is vacant.
-	window *window.Window[K, T, R]
+	window *window.Window[K]
 	key    K
 	hash   uint32
 	inUse  bool
@@ -46,7 +46,7 @@ type idleKeys struct {
 func (i *idleKeys) mark() uint8 { return i.round%2 + 1 }
 
 // add gives a new key an ID.
-func (k *keys[K, T, R]) add(key K, hash uint32) uint32 {
+func (k *keys[K]) add(key K, hash uint32) uint32 {
 	id := uint32(len(k.entries))
 	switch {
 	case len(k.spare) > 0:
@@ -55,7 +55,7 @@ func (k *keys[K, T, R]) add(key K, hash uint32) uint32 {
 	case len(k.vacant) > 0:
 		id = deque.Pop(&k.vacant)
 	default:
-		k.entries = append(k.entries, entry[K, T, R]{})
+		k.entries = append(k.entries, entry[K]{})
 	}
 	e := &k.entries[id]
 	e.key, e.hash, e.inUse = key, hash, true
@@ -63,7 +63,7 @@ func (k *keys[K, T, R]) add(key K, hash uint32) uint32 {
 	return id
 }
 
-func (k *keys[K, T, R]) setIdle(id uint32, idle bool) {
+func (k *keys[K]) setIdle(id uint32, idle bool) {
 	switch e := &k.entries[id]; {
 	case idle && e.idle != k.mark():
 		if e.idle == 0 {
@@ -77,7 +77,7 @@ func (k *keys[K, T, R]) setIdle(id uint32, idle bool) {
 }
 
 // admitKey gives a new key an ID and a window.
-func (s *Shard[K, T, R]) admitKey(key K, hash uint32) (id uint32) {
+func (s *Shard[K]) admitKey(key K, hash uint32) (id uint32) {
 	s.config.Watch.Keys.Lock()
 	id = s.keys.add(key, hash)
 	s.config.Watch.Keys.Unlock()
@@ -86,7 +86,7 @@ func (s *Shard[K, T, R]) admitKey(key K, hash uint32) (id uint32) {
 }
 
 // open gives a key a window, unless its ID has a spare one.
-func (s *Shard[K, T, R]) open(id uint32) *window.Window[K, T, R] {
+func (s *Shard[K]) open(id uint32) *window.Window[K] {
 	e := &s.keys.entries[id]
 	if e.window == nil {
 		e.window = s.env.Spawn()
@@ -97,7 +97,7 @@ func (s *Shard[K, T, R]) open(id uint32) *window.Window[K, T, R] {
 }
 
 // close stops a key's window.
-func (s *Shard[K, T, R]) close(id uint32) {
+func (s *Shard[K]) close(id uint32) {
 	e := &s.keys.entries[id]
 	e.window.Stop()
 	e.window = nil
@@ -105,7 +105,7 @@ func (s *Shard[K, T, R]) close(id uint32) {
 }
 
 // endRound retires the keys that have been idle since the last round. The mail must be empty.
-func (s *Shard[K, T, R]) endRound() {
+func (s *Shard[K]) endRound() {
 	k := &s.keys
 	k.round++
 	s.config.Watch.Keys.Lock()
@@ -118,7 +118,7 @@ func (s *Shard[K, T, R]) endRound() {
 			}
 			k.table.remove(e.hash, id)
 			e.window.Assign(none)
-			*e = entry[K, T, R]{window: e.window}
+			*e = entry[K]{window: e.window}
 			k.idle--
 			k.spare = append(k.spare, id)
 		}
@@ -127,13 +127,13 @@ func (s *Shard[K, T, R]) endRound() {
 }
 
 // retireIdle retires every idle key. The mail must be empty.
-func (s *Shard[K, T, R]) retireIdle() {
+func (s *Shard[K]) retireIdle() {
 	s.endRound()
 	s.endRound()
 }
 
 // stopSpares stops the n spare windows that have been unused for longest.
-func (s *Shard[K, T, R]) stopSpares(n int) {
+func (s *Shard[K]) stopSpares(n int) {
 	k := &s.keys
 	for _, id := range k.spare[:n] {
 		s.close(id)
@@ -144,14 +144,14 @@ func (s *Shard[K, T, R]) stopSpares(n int) {
 
 // compact gives back the memory of vacant IDs, if they are most of them, by
 // numbering the keys afresh. The mail must be empty.
-func (s *Shard[K, T, R]) compact() {
+func (s *Shard[K]) compact() {
 	was := &s.keys
 	if len(was.vacant) < 1024 || 4*len(was.vacant) < 3*len(was.entries) {
 		return
 	}
 	s.retireIdle()
 	s.stopSpares(len(was.spare))
-	now, old := keys[K, T, R]{table: newTable[K](), windows: was.windows}, make([]uint32, 0, was.table.count)
+	now, old := keys[K]{table: newTable[K](), windows: was.windows}, make([]uint32, 0, was.table.count)
 	for id := range was.entries {
 		if e := &was.entries[id]; e.inUse {
 			renumbered := now.add(e.key, e.hash)

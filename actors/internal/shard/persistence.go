@@ -13,19 +13,19 @@ import (
 )
 
 // load gives a cold key its window again.
-func (s *Shard[K, T, R]) load(id uint32) *window.Window[K, T, R] {
+func (s *Shard[K]) load(id uint32) *window.Window[K] {
 	w := s.open(id)
 	w.Decode(s.ledger.Load(id))
 	return w
 }
 
 // AppendKey implements [state.Keys].
-func (s *Shard[K, T, R]) AppendKey(dst []byte, id uint32) []byte {
+func (s *Shard[K]) AppendKey(dst []byte, id uint32) []byte {
 	return s.appendKey(dst, s.keys.entries[id].key)
 }
 
-func (s *Shard[K, T, R]) appendKey(dst []byte, key K) []byte {
-	dst, err := s.env.Plan.KeyCodec.Append(dst, key)
+func (s *Shard[K]) appendKey(dst []byte, key K) []byte {
+	dst, err := s.env.KeyCodec.Append(dst, key)
 	if err != nil {
 		fault.MustCode(fmt.Sprintf("encode the key %#v", key), err)
 	}
@@ -33,12 +33,12 @@ func (s *Shard[K, T, R]) appendKey(dst []byte, key K) []byte {
 }
 
 // EncodeWindow implements [state.Keys].
-func (s *Shard[K, T, R]) EncodeWindow(w *wire.Writer, id uint32) format.Header {
+func (s *Shard[K]) EncodeWindow(w *wire.Writer, id uint32) format.Header {
 	return s.keys.entries[id].window.Encode(w)
 }
 
 // snapshot encodes all that has changed since the last one.
-func (s *Shard[K, T, R]) snapshot() message.Snapshot {
+func (s *Shard[K]) snapshot() message.Snapshot {
 	var changes state.Changes
 	var encoded []byte
 	s.env.States.Save(func(key K, values map[string][]byte) {
@@ -54,7 +54,7 @@ func (s *Shard[K, T, R]) snapshot() message.Snapshot {
 	return snapshot
 }
 
-func (s *Shard[K, T, R]) holds(key K) bool {
+func (s *Shard[K]) holds(key K) bool {
 	_, hash := s.router.Route(key)
 	_, ok := s.keys.table.find(key, hash)
 	return ok

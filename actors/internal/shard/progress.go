@@ -11,14 +11,14 @@ import (
 const minWaitingKeys = 4096
 
 // saturated reports whether enough panes wait for Blocking functions.
-func (s *Shard[K, T, R]) saturated() bool { return s.env.Stalls.Calls >= s.config.MaxCalls }
+func (s *Shard[K]) saturated() bool { return s.env.Stalls.Calls >= s.config.MaxCalls }
 
-func (s *Shard[K, T, R]) heldForKey() bool {
+func (s *Shard[K]) heldForKey() bool {
 	return s.config.Throttle != nil && s.config.Throttle.Hold() == message.ForKey
 }
 
 // awaitTurn waits while egress holds too many results for a slower shard.
-func (s *Shard[K, T, R]) awaitTurn() {
+func (s *Shard[K]) awaitTurn() {
 	throttle := s.config.Throttle
 	if throttle == nil {
 		return
@@ -30,9 +30,9 @@ func (s *Shard[K, T, R]) awaitTurn() {
 	}
 }
 
-// noteProgress tells the outbox how far the shard has got. No window may be in
-// the midst of its work.
-func (s *Shard[K, T, R]) noteProgress() {
+// noteProgress tells the outbox how far the shard has got, and returns that as a
+// watermark. No window may be in the midst of its work.
+func (s *Shard[K]) noteProgress() (watermark int64) {
 	top := s.reached
 	if s.latest.Draining {
 		top = view.Pos{TS: lastDue}
@@ -45,11 +45,13 @@ func (s *Shard[K, T, R]) noteProgress() {
 	if s.saturated() {
 		frontier = top // it is functions that the due windows wait for
 	}
-	s.env.Out.Progress = message.Progress{Complete: complete, Frontier: frontier, Watermark: min(complete.TS, s.reached.TS)}
+	watermark = min(complete.TS, s.reached.TS)
+	s.env.Out.SetProgress(message.Progress{Complete: complete, Frontier: frontier, Watermark: watermark})
+	return watermark
 }
 
 // meet does what a barrier asks for. All events before it have been delivered.
-func (s *Shard[K, T, R]) meet(b *message.Barrier) {
+func (s *Shard[K]) meet(b *message.Barrier) {
 	switch {
 	case !s.env.Running():
 		return
@@ -69,7 +71,7 @@ func (s *Shard[K, T, R]) meet(b *message.Barrier) {
 }
 
 // passes reports whether a barrier has nothing left to wait for here.
-func (s *Shard[K, T, R]) passes(b *message.Barrier) bool {
+func (s *Shard[K]) passes(b *message.Barrier) bool {
 	switch b.Kind {
 	case message.Checkpoint:
 		return true
@@ -83,14 +85,13 @@ func (s *Shard[K, T, R]) passes(b *message.Barrier) bool {
 
 // conclude hands on what the shard has done, and with announce, how far it has
 // got even if that is all.
-func (s *Shard[K, T, R]) conclude(announce bool) {
+func (s *Shard[K]) conclude(announce bool) {
 	if !s.env.Running() {
 		return
 	}
 	s.config.Watch.Leave()
-	s.noteProgress()
-	if s.env.States.Len() > 0 {
-		s.env.States.Expire(s.env.Plan.Rules.StreamWatermark(s.env.Out.Progress.Watermark))
+	if watermark := s.noteProgress(); s.env.States.Len() > 0 {
+		s.env.States.Expire(s.env.Rules.StreamWatermark(watermark))
 	}
 	s.barriers = slices.DeleteFunc(s.barriers, func(b *message.Barrier) bool {
 		if !s.passes(b) {
@@ -116,7 +117,7 @@ func (s *Shard[K, T, R]) conclude(announce bool) {
 }
 
 // due returns the watermark at which the shard next has work.
-func (s *Shard[K, T, R]) due() int64 {
+func (s *Shard[K]) due() int64 {
 	if s.quota() == 0 {
 		return view.MaxTime // a reply or a Resume will wake the shard, and no watermark can help
 	}
@@ -124,13 +125,13 @@ func (s *Shard[K, T, R]) due() int64 {
 }
 
 // report tells ingress and the timer what has changed.
-func (s *Shard[K, T, R]) report(due int64) {
+func (s *Shard[K]) report(due int64) {
 	env, report := s.env, &s.lastReport
 	*report = message.Report{Credits: s.credits - env.Stalls.Charged, Bytes: s.freedBytes, Due: due, Counters: env.Counters}
 	if s.saturated() || s.heldForKey() || env.Out.Overdrawn() || env.Stalls.Waiting() >= max(env.Buffer, minWaitingKeys) {
 		report.Credits = min(report.Credits, 0)
 	}
-	usage, c := env.Factory.Usage(), &report.Counters
+	usage, c := env.Operator.Usage(), &report.Counters
 	c.Skipped += usage.Skipped
 	c.Stored, c.Buffered = usage.Events, int64(s.mail.events+env.Stalls.Held)
 	c.BackoffKeys = int64(env.Stalls.Waiting() - env.Stalls.Calls)
@@ -138,7 +139,7 @@ func (s *Shard[K, T, R]) report(due int64) {
 		cold, events := s.ledger.Cold()
 		c.ColdKeys, c.Stored = int64(cold), c.Stored+events
 	}
-	report.Prompt = env.Plan.Function == nil && s.budget == nil && s.config.Throttle == nil && c.ColdKeys+usage.SpilledPages == 0 && !env.Out.Overdrawn()
+	report.Prompt = env.Reduces && s.budget == nil && s.config.Throttle == nil && c.ColdKeys+usage.SpilledPages == 0 && !env.Out.Overdrawn()
 	c.LiveKeys = int64(s.keys.table.count-s.keys.idle) - c.ColdKeys
 	s.ingress.Report(s.config.Index, report, s.freedBlocks, s.freedBatch)
 	clear(s.freedBlocks)

@@ -5,15 +5,15 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/window"
 )
 
-func (s *Shard[K, T, R]) query(q *message.Query[K, T, R]) {
+func (s *Shard[K]) query(q *message.Query[K]) {
 	if id, ok := s.keys.table.find(q.Key, q.Hash); ok && s.env.Running() {
 		s.deliver(id, max(s.quota(), 1)) // it may be cold
 		if s.keys.entries[id].window == nil {
 			s.load(id)
 		}
-		peek := new(window.Peek[T, R])
+		peek := &window.Peek{Window: q.Window}
 		s.keys.entries[id].window.Post(peek)
-		q.Window, q.Found, q.Err = peek.Window, peek.Found, peek.Err
+		q.Found, q.Err = peek.Found, peek.Err
 	}
 	if s.env.Running() {
 		close(q.Done)
@@ -23,7 +23,7 @@ func (s *Shard[K, T, R]) query(q *message.Query[K, T, R]) {
 // pageSize is how many IDs a listing looks at, so that it holds the shard up only briefly.
 const pageSize = 1024
 
-func (s *Shard[K, T, R]) list(l *message.Listing[K]) {
+func (s *Shard[K]) list(l *message.Listing[K]) {
 	if l.Numbering != s.numbering {
 		l.Next, l.Numbering = 0, s.numbering
 	}
@@ -50,7 +50,7 @@ func (s *Shard[K, T, R]) list(l *message.Listing[K]) {
 }
 
 // keyOf runs on other goroutines, under the lock of the shard's watch.
-func (s *Shard[K, T, R]) keyOf(id uint32) (key any, ok bool) {
+func (s *Shard[K]) keyOf(id uint32) (key any, ok bool) {
 	if int(id) >= len(s.keys.entries) {
 		return nil, false
 	}

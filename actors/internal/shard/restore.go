@@ -11,16 +11,16 @@ import (
 )
 
 // Set is all of a stream's shards, as they restore a checkpoint before they are spawned.
-type Set[K comparable, T, R any] struct {
-	Shards []*Shard[K, T, R]
+type Set[K comparable] struct {
+	Shards []*Shard[K]
 	// Canonical, unless it is nil, is applied to each key as it is to those of events.
 	Canonical func(K) K
 }
 
 // route decodes a key. It refuses one that now has other bytes, since its records would not be found again.
-func (set *Set[K, T, R]) route(encoded []byte) (s *Shard[K, T, R], key K, hash uint32, err error) {
+func (set *Set[K]) route(encoded []byte) (s *Shard[K], key K, hash uint32, err error) {
 	first := set.Shards[0]
-	codec := first.env.Plan.KeyCodec
+	codec := first.env.KeyCodec
 	if key, err = codec.Decode(encoded); err != nil {
 		return nil, key, 0, fmt.Errorf("%w: a key does not decode: %w", checkpoint.ErrMismatch, err)
 	}
@@ -37,7 +37,7 @@ func (set *Set[K, T, R]) route(encoded []byte) (s *Shard[K, T, R], key K, hash u
 
 // AdoptWindows takes on a key, which starts out cold. The caller passes check the
 // key's state, or nil to have that read from the store.
-func (set *Set[K, T, R]) AdoptWindows(encoded []byte, header format.Header) (check func(state []byte) error, err error) {
+func (set *Set[K]) AdoptWindows(encoded []byte, header format.Header) (check func(state []byte) error, err error) {
 	s, key, hash, err := set.route(encoded)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (set *Set[K, T, R]) AdoptWindows(encoded []byte, header format.Header) (che
 }
 
 // AdoptState takes on a key's context state.
-func (set *Set[K, T, R]) AdoptState(encoded []byte, values map[string][]byte) error {
+func (set *Set[K]) AdoptState(encoded []byte, values map[string][]byte) error {
 	s, key, _, err := set.route(encoded)
 	if err == nil {
 		s.env.States.Restore(key, values)
@@ -70,7 +70,7 @@ func (set *Set[K, T, R]) AdoptState(encoded []byte, values map[string][]byte) er
 }
 
 // AdoptDrained takes on the spans in which drains have dropped a key's windows.
-func (set *Set[K, T, R]) AdoptDrained(encoded []byte, spans []view.Bounds) error {
+func (set *Set[K]) AdoptDrained(encoded []byte, spans []view.Bounds) error {
 	s, key, _, err := set.route(encoded)
 	if err == nil {
 		s.env.Drained.Restore(key, spans)
@@ -79,7 +79,7 @@ func (set *Set[K, T, R]) AdoptDrained(encoded []byte, spans []view.Bounds) error
 }
 
 // AdoptPages notes that all pages so far may belong to the checkpoint, but for some orphans.
-func (set *Set[K, T, R]) AdoptPages(orphans []uint64) {
+func (set *Set[K]) AdoptPages(orphans []uint64) {
 	for _, s := range set.Shards {
 		s.ledger.Pager.Restored(orphans)
 		orphans = nil
@@ -87,14 +87,14 @@ func (set *Set[K, T, R]) AdoptPages(orphans []uint64) {
 }
 
 // Resume sets the time at which the shards start.
-func (set *Set[K, T, R]) Resume(at machine.Moment, history format.History) {
+func (set *Set[K]) Resume(at machine.Moment, history format.History) {
 	for _, s := range set.Shards {
 		s.latest, s.delivery.Now, s.env.Drained.History = at, at, history
 	}
 }
 
 // BeginReshape has the keys that are adopted from now on read as a former job's.
-func (set *Set[K, T, R]) BeginReshape(former *machine.Former, wholeFrom int64) error {
+func (set *Set[K]) BeginReshape(former *machine.Former, wholeFrom int64) error {
 	former.WholeBefore = wholeFrom
 	for _, s := range set.Shards {
 		if err := s.env.BeginReshape(former); err != nil {
@@ -106,7 +106,7 @@ func (set *Set[K, T, R]) BeginReshape(former *machine.Former, wholeFrom int64) e
 
 // reshape gives each key its new windows, before the shard takes any message. They
 // count as changed, so the next checkpoint replaces the former job's in one commit.
-func (s *Shard[K, T, R]) reshape() {
+func (s *Shard[K]) reshape() {
 	for id := range uint32(len(s.keys.entries)) {
 		if !s.env.Running() {
 			return

@@ -40,11 +40,11 @@ import (
 )
 
 // Ingress is what a shard asks of ingress.
-type Ingress[K comparable, T any] interface {
+type Ingress[K comparable] interface {
 	// Claim ends the filling of a batch.
-	Claim(shard int, batch *message.Batch[K, T])
+	Claim(shard int, batch *message.Batch[K])
 	// Report gives back credits, and the blocks and the batch that are done with, which may be nil.
-	Report(shard int, report *message.Report, blocks []*message.Block[K, T], batch *message.Batch[K, T])
+	Report(shard int, report *message.Report, blocks []*message.Block[K], batch *message.Batch[K])
 }
 
 // Config is a shard's place in its stream.
@@ -70,13 +70,14 @@ type Config struct {
 const lastDue = view.MaxTime - 1
 
 // Shard is the actor.
-type Shard[K comparable, T, R any] struct {
+type Shard[K comparable] struct {
 	config  Config
-	ingress Ingress[K, T]
+	ingress Ingress[K]
 	router  message.Router[K]
-	env     *window.Env[K, T, R]
-	keys    keys[K, T, R]
-	mail    mail[K, T]
+	env     *window.Env[K]
+	keys    keys[K]
+	mail    mail[K]
+	sorter  Sorter[K]
 	// byWatermark and byClock queue the keys that have a deadline.
 	byWatermark, byClock deadlines
 	// ledger is nil without a store, and budget without a memory budget.
@@ -85,7 +86,7 @@ type Shard[K comparable, T, R any] struct {
 
 	// delivery is the message to windows. Its moment is that of the last delivery
 	// of the mail. latest is the newest that the shard has heard of.
-	delivery window.Delivery[T]
+	delivery window.Delivery
 	latest   machine.Moment
 	// reached is the stamp up to which no event is yet to fire anything.
 	reached view.Pos
@@ -94,9 +95,9 @@ type Shard[K comparable, T, R any] struct {
 
 	// credits is how many the shard has. The freed things go back with its next report.
 	credits     int
-	freedBlocks []*message.Block[K, T]
+	freedBlocks []*message.Block[K]
 	freedBytes  int64
-	freedBatch  *message.Batch[K, T]
+	freedBatch  *message.Batch[K]
 	lastReport  message.Report
 	// deadline is the last one that the timer was told.
 	deadline int64
@@ -109,40 +110,36 @@ type Shard[K comparable, T, R any] struct {
 }
 
 // New returns a shard to spawn with its Props.
-func New[K comparable, T, R any](config Config, shared *window.Shared[K, T, R], ingress Ingress[K, T], router message.Router[K]) *Shard[K, T, R] {
-	s := &Shard[K, T, R]{
-		config: config, ingress: ingress, router: router, reached: view.Beginning, deadline: view.MaxTime,
+func New[K comparable](config Config, env *window.Env[K], sorter Sorter[K], ingress Ingress[K], router message.Router[K]) *Shard[K] {
+	s := &Shard[K]{
+		config: config, env: env, sorter: sorter, ingress: ingress, router: router, reached: view.Beginning, deadline: view.MaxTime,
 		latest: machine.Moment{Watermark: view.MinTime, Clock: view.MinTime, Latest: view.MinTime},
 	}
 	s.keys.table, s.mail.due = newTable[K](), view.MaxTime
-	s.delivery.Events, s.delivery.Now = machine.NewEvents[T](), s.latest
-	out := message.NewOutbox[K, R](shared.Ctx, config.Egress, config.Index, router.Shards, shared.Plan.Zone, config.Throttle != nil)
-	out.Resume = config.Mailbox
-	config.Watch.KeyOf, config.Watch.WaitsForSink = s.keyOf, out.Waiting
-	var pager window.Pager
+	s.delivery.Events, s.delivery.Now = new(machine.Run), s.latest
+	config.Watch.KeyOf, config.Watch.WaitsForSink = s.keyOf, env.Out.Waiting
 	if config.Pager != nil {
-		pager, s.ledger = config.Pager, state.NewLedger(config.Pager, s)
+		s.ledger = state.NewLedger(config.Pager, s)
 	}
 	if config.Budget != nil {
 		s.budget = new(estimator)
 	}
-	s.env = window.NewEnv(shared, config.Index, out, pager)
 	s.env.Watch = config.Watch
 	s.allowOverdraft()
 	s.env.OnFail = func(err error) {
 		s.report(view.MaxTime)
-		out.Fail(err)
+		env.Out.Fail(err)
 	}
 	return s
 }
 
 // Props returns the shard's props.
-func (s *Shard[K, T, R]) Props() *actor.Props {
+func (s *Shard[K]) Props() *actor.Props {
 	return mailbox.Props(s, s.config.Mailbox, actor.WithSupervisor(s.config.Mailbox.Supervise(s.env.Strategy())))
 }
 
 // Receive implements [actor.Actor].
-func (s *Shard[K, T, R]) Receive(ctx actor.Context) {
+func (s *Shard[K]) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
 	case *actor.Started:
 		s.env.Start(ctx, s.config.Mailbox)
@@ -162,7 +159,7 @@ func (s *Shard[K, T, R]) Receive(ctx actor.Context) {
 		s.config.Watch.Keys.Lock()
 		defer s.config.Watch.Keys.Unlock()
 		s.config.Watch.KeyOf = nil
-		*s = Shard[K, T, R]{} // the stream's handle outlives its windows
+		*s = Shard[K]{} // the stream's handle outlives its windows
 	default:
 		if s.env.Running() {
 			s.handle(ctx.Message())
@@ -170,9 +167,9 @@ func (s *Shard[K, T, R]) Receive(ctx actor.Context) {
 	}
 }
 
-func (s *Shard[K, T, R]) handle(m any) {
+func (s *Shard[K]) handle(m any) {
 	switch m := m.(type) {
-	case *message.Batch[K, T]:
+	case *message.Batch[K]:
 		s.ingress.Claim(s.config.Index, m)
 		s.credits, s.worked = s.credits+m.Credits, true
 		s.noteClock(m.After.Clock)
@@ -186,7 +183,7 @@ func (s *Shard[K, T, R]) handle(m any) {
 			s.advance(after, deliver)
 		}
 		s.conclude(false)
-	case *message.Asked[K, T]:
+	case *message.Asked[K]:
 		s.deliverAsked(m)
 		s.conclude(false)
 	case *message.Watermark:
@@ -205,7 +202,7 @@ func (s *Shard[K, T, R]) handle(m any) {
 		s.advance(m.Moment, true)
 		s.meet(m)
 		s.conclude(false)
-	case *message.Query[K, T, R]:
+	case *message.Query[K]:
 		s.advance(m.Moment, true)
 		s.query(m)
 		s.conclude(false)
@@ -213,7 +210,7 @@ func (s *Shard[K, T, R]) handle(m any) {
 		s.advance(m.Moment, true)
 		s.list(m)
 		s.conclude(false)
-	case *window.Call[K, T, R]:
+	case *window.Call[K]:
 		s.settle(m)
 	case message.Resume:
 		s.advance(s.latest, false)
@@ -222,7 +219,7 @@ func (s *Shard[K, T, R]) handle(m any) {
 }
 
 // noteClock moves the clock on, and does what that makes due.
-func (s *Shard[K, T, R]) noteClock(clock int64) {
+func (s *Shard[K]) noteClock(clock int64) {
 	s.latest.Clock = max(s.latest.Clock, clock)
 	s.delivery.Now.Clock = s.latest.Clock
 	for s.byClock.due(s.latest.Clock) && s.env.Running() {
@@ -232,7 +229,7 @@ func (s *Shard[K, T, R]) noteClock(clock int64) {
 
 // advance moves on to a moment, unless the shard is past it, and does all that is
 // due. It delivers the mail if that might change anything, or if told to.
-func (s *Shard[K, T, R]) advance(to machine.Moment, deliver bool) {
+func (s *Shard[K]) advance(to machine.Moment, deliver bool) {
 	s.hearOf(&to)
 	now := &s.latest
 	if s.mail.events == 0 {
@@ -246,21 +243,21 @@ func (s *Shard[K, T, R]) advance(to machine.Moment, deliver bool) {
 	s.catchUp()
 }
 
-func (s *Shard[K, T, R]) hearOf(m *machine.Moment) {
+func (s *Shard[K]) hearOf(m *machine.Moment) {
 	s.noteClock(m.Clock)
 	now := &s.latest
 	now.Watermark, now.Arrivals, now.Latest = max(now.Watermark, m.Watermark), max(now.Arrivals, m.Arrivals), max(now.Latest, m.Latest)
 }
 
 // catchUp does what is due at the latest moment, once no event that bears on that is still to be delivered.
-func (s *Shard[K, T, R]) catchUp() {
+func (s *Shard[K]) catchUp() {
 	s.reached = view.Pos{TS: s.latest.Watermark, Seq: s.latest.Arrivals}
 	s.fireDue()
 	s.config.Watch.Leave()
 }
 
 // fireDue has the windows that are due fire, for as long as they may.
-func (s *Shard[K, T, R]) fireDue() {
+func (s *Shard[K]) fireDue() {
 	for fired := 0; s.byWatermark.due(s.horizon()) && s.env.Running(); fired++ {
 		if fired%groupKeys == 1 {
 			s.warmDue()
@@ -278,7 +275,7 @@ func (s *Shard[K, T, R]) fireDue() {
 }
 
 // horizon returns the watermark up to which windows fire now.
-func (s *Shard[K, T, R]) horizon() int64 {
+func (s *Shard[K]) horizon() int64 {
 	if s.latest.Draining {
 		return lastDue
 	}
@@ -286,7 +283,7 @@ func (s *Shard[K, T, R]) horizon() int64 {
 }
 
 // settle passes a Blocking function's reply to its window.
-func (s *Shard[K, T, R]) settle(reply *window.Call[K, T, R]) {
+func (s *Shard[K]) settle(reply *window.Call[K]) {
 	_, hash := s.router.Route(reply.Key)
 	id, _ := s.keys.table.find(reply.Key, hash)
 	s.keys.entries[id].window.Post(reply)
@@ -301,7 +298,7 @@ func (s *Shard[K, T, R]) settle(reply *window.Call[K, T, R]) {
 }
 
 // tidy frees what a whole tick had no use for.
-func (s *Shard[K, T, R]) tidy() {
+func (s *Shard[K]) tidy() {
 	if s.worked {
 		s.worked = false
 		s.endRound()
@@ -316,13 +313,14 @@ func (s *Shard[K, T, R]) tidy() {
 }
 
 // trim frees the memory that is kept for reuse. The mail must be empty.
-func (s *Shard[K, T, R]) trim() {
-	s.mail, s.delivery.Events, s.freedBlocks = mail[K, T]{due: view.MaxTime}, machine.NewEvents[T](), nil
+func (s *Shard[K]) trim() {
+	s.mail, s.delivery.Events, s.freedBlocks = mail[K]{due: view.MaxTime}, new(machine.Run), nil
+	s.sorter.trim()
 	s.env.Trim()
 	s.env.Out.Trim()
 }
 
-func (s *Shard[K, T, R]) wantTick() {
+func (s *Shard[K]) wantTick() {
 	if !s.wantsTick {
 		s.wantsTick = true
 		s.config.Timer.PostUserMessage(message.WantTick{})

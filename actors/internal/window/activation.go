@@ -16,24 +16,23 @@ const maxFailingKeys = 1 << 16
 
 // activate sends the pane that the machine has just described to the function.
 // It reports false if the window must now wait.
-func (w *Window[K, T, R]) activate() bool {
+func (w *Window[K]) activate() bool {
 	env := w.env
 	c := &env.call
 	if env.Limiter != nil {
-		c = new(Call[K, T, R])
+		c = new(Call[K])
 		env.prepare(c)
 		c.pane, c.replyTo = env.call.pane, env.parent
 	}
-	c.Key, c.Scope, c.Fresh = w.key, nil, w.machine.Fresh()
-	c.instance, c.scope.attempt, c.scope.state = w.instance, 1, env.States.Of(w.key)
+	c.Key, c.instance, c.scope.attempt, c.scope.state = w.key, w.instance, 1, env.States.Of(w.key)
 	c.scope.watermark = w.machine.Watermark(&c.pane)
-	if c.Fresh && !env.Plan.Stateless {
+	if w.machine.Fresh() {
 		c.instance = nil
 	}
 	if w.stall != nil {
 		c.scope.attempt += w.stall.failures
 	}
-	env.Factory.Views(&w.machine, &c.pane, &c.Views)
+	c.activation.Show(w.key, &w.machine)
 	if c.replyTo == nil {
 		if env.sampler.Picks() {
 			began := time.Now()
@@ -44,29 +43,30 @@ func (w *Window[K, T, R]) activate() bool {
 		}
 		return w.settle(c)
 	}
-	env.Stalls.awaitReply(&w.ensureStall().wait, c.Stamp, &c.started)
+	env.Stalls.awaitReply(&w.ensureStall().wait, c.pane.Stamp, &c.started)
 	w.blockingFunction().mailbox.PostUserMessage(c)
 	return false
 }
 
 // blockingFunction returns the key's own function actor, which starts on first
 // use. It fails on a goroutine of its own, so its parent must be the shard.
-func (w *Window[K, T, R]) blockingFunction() *blockingFunction {
+func (w *Window[K]) blockingFunction() *blockingFunction {
 	env, extras := w.env, w.ensureExtras()
 	if extras.function == nil {
 		box := mailbox.NewQueued(env.Limiter)
-		extras.function = &blockingFunction{box, env.shard.SpawnPrefix(mailbox.Props(function[K, T, R]{env.Shared}, box), "function")}
+		extras.function = &blockingFunction{box, env.shard.SpawnPrefix(mailbox.Props(function[K]{env.Shared}, box), "function")}
 	}
 	return extras.function
 }
 
 // settle acts on the function's reply, and reports whether the pane is done with.
-func (w *Window[K, T, R]) settle(c *Call[K, T, R]) bool {
+func (w *Window[K]) settle(c *Call[K]) bool {
 	env, outcome := w.env, machine.Published
 	w.instance = c.instance
+	scope, events, readErr := c.activation.Effects()
 	switch {
-	case c.Err != nil:
-		env.Fail(fault.Engine{Err: c.Err})
+	case readErr != nil:
+		env.Fail(fault.Engine{Err: readErr})
 		return false
 	case c.failure != nil:
 		if !w.giveUpOrBackOff(c) {
@@ -74,20 +74,20 @@ func (w *Window[K, T, R]) settle(c *Call[K, T, R]) bool {
 		}
 		outcome = machine.Failed
 	default:
-		if c.Scope != nil {
-			w.applyEffects(&c.pane, c.Scope)
+		if scope != nil {
+			w.applyEffects(&c.pane, scope)
 		}
-		if len(env.failing) > 0 && c.All.Len > 0 {
+		if len(env.failing) > 0 && events > 0 {
 			delete(env.failing, w.key)
 		}
 		switch {
-		case c.skipped || c.Timing == uint8(api.Release):
+		case c.skipped || c.pane.Timing == uint8(api.Release):
 			w.refuse(&c.pane, api.ErrSkip)
 			outcome = machine.Unpublished
 		case c.pane.Asked:
-			outcome = w.answer(&c.pane, &c.value)
+			outcome = w.answer(c)
 		default:
-			env.Out.Publish(w.key, c.Pane, &c.value)
+			c.activation.Publish(w.key)
 		}
 	}
 	w.machine.Commit(&c.pane, outcome)
@@ -102,32 +102,29 @@ func (w *Window[K, T, R]) settle(c *Call[K, T, R]) bool {
 // A key that has used up its attempts is likely to fail again, and its events
 // would pile up behind each backoff. So it gets one attempt for each pane, until
 // one that has events succeeds.
-func (w *Window[K, T, R]) giveUpOrBackOff(c *Call[K, T, R]) (gaveUp bool) {
+func (w *Window[K]) giveUpOrBackOff(c *Call[K]) (gaveUp bool) {
 	env, attempt := w.env, c.scope.attempt
 	if !env.Running() {
 		return false // the attempt was cut short, which is no fault of the function
 	}
-	failure := env.noteFailure(w.key, c.Pane, attempt, c.failure)
+	failure := env.noteFailure(w.key, &c.pane.Pane, attempt, c.failure)
 	wait, again := env.Policy.Next(attempt, c.failure)
 	if _, failing := env.failing[w.key]; again && !failing {
 		w.machine.Forget()
 		stall := w.ensureStall()
 		stall.failures = attempt
-		env.Stalls.backOff(&stall.wait, c.Stamp, view.Plus(env.Clock.Read().Steady, int64(wait)))
+		env.Stalls.backOff(&stall.wait, c.pane.Stamp, view.Plus(env.Clock.Read().Steady, int64(wait)))
 		return false
 	}
 	if !api.IsPermanent(c.failure) {
 		env.noteFailing(w.key)
 	}
-	var records []api.Record[T]
-	if env.Plan.OnDeadLetter != nil {
-		reader := c.Read(&c.All)
-		for entries := reader.Next(); len(entries) > 0; entries = reader.Next() {
-			records = append(records, recordsOf(entries...)...)
-		}
+	var records []view.Entry[any]
+	if env.OnDeadLetter != nil {
+		records = c.activation.Entries()
 	}
-	if c.Err != nil {
-		env.Fail(fault.Engine{Err: c.Err})
+	if _, _, readErr := c.activation.Effects(); readErr != nil {
+		env.Fail(fault.Engine{Err: readErr})
 		return false
 	}
 	w.refuse(&c.pane, &failure)
@@ -135,7 +132,7 @@ func (w *Window[K, T, R]) giveUpOrBackOff(c *Call[K, T, R]) (gaveUp bool) {
 	return true
 }
 
-func (e *Env[K, T, R]) noteFailing(key K) {
+func (e *Env[K]) noteFailing(key K) {
 	if len(e.failing) >= maxFailingKeys {
 		for forgotten := range e.failing {
 			delete(e.failing, forgotten)
@@ -146,7 +143,7 @@ func (e *Env[K, T, R]) noteFailing(key K) {
 }
 
 // applyEffects carries out what a successful attempt did through its context.
-func (w *Window[K, T, R]) applyEffects(pane *machine.Pane, scope *view.Scope) {
+func (w *Window[K]) applyEffects(pane *machine.Pane, scope *view.Scope) {
 	e := w.env
 	if len(scope.Writes) > 0 {
 		e.States.Write(w.key, scope.Writes)

@@ -1,16 +1,12 @@
 package window
 
 import (
-	"fmt"
-
-	"github.com/oriel-stream/oriel/actors/internal/fault"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
-	"github.com/oriel-stream/oriel/internal/plan"
 )
 
 // add judges and stores the next event.
-func (w *Window[K, T, R]) add(events *machine.Events[T], d *Delivery[T]) {
+func (w *Window[K]) add(events *machine.Run, d *Delivery) {
 	env, i := w.env, events.Next
 	extra := events.ExtraAt(i)
 	if extra.Writes != nil {
@@ -22,15 +18,15 @@ func (w *Window[K, T, R]) add(events *machine.Events[T], d *Delivery[T]) {
 	if env.byClock {
 		d.facts.Clock = events.Headers[i].Watermark
 	}
-	if env.Plan.Gap != nil || env.Plan.Dedupe != nil {
-		if err := env.inspect(&d.facts, events.Values[i]); err != nil {
+	if env.inspects {
+		if err := env.Operator.Inspect(events, i, &d.facts); err != nil {
 			events.Next++
 			env.dropAt(events, i, err)
 			return
 		}
 	}
 	d.adding, d.addingFrom = events, i
-	verdict := w.machine.Add(&events.Run, &d.facts)
+	verdict := w.machine.Add(events, &d.facts)
 	d.adding = nil
 	if extra.Request != nil && verdict <= machine.Duplicate {
 		env.request = extra.Request
@@ -40,7 +36,7 @@ func (w *Window[K, T, R]) add(events *machine.Events[T], d *Delivery[T]) {
 		env.Counters.PartlyLate++
 		fallthrough
 	case machine.Stored:
-		w.accept(&events.Run, i, i+1)
+		w.accept(events, i, i+1)
 	case machine.Skipped:
 		env.Counters.Accepted++
 		env.Counters.Skipped++
@@ -59,31 +55,8 @@ func (w *Window[K, T, R]) add(events *machine.Events[T], d *Delivery[T]) {
 	}
 }
 
-// inspect runs the spec's functions that only an event's window has use for.
-func (e *Env[K, T, R]) inspect(facts *machine.Facts, event T) (err error) {
-	defer fault.Catch(&err)
-	if e.Plan.Gap != nil {
-		gap := e.Plan.Gap(event)
-		if gap <= 0 || gap > plan.MaxDuration {
-			return fmt.Errorf("%w: %s", api.ErrGap, gap)
-		}
-		facts.Gap = int64(gap)
-	}
-	if e.Plan.Dedupe != nil {
-		facts.ID = e.Plan.Dedupe(event)
-	}
-	return nil
-}
-
-// storedGap returns the gap of an event that has been accepted, and so must have one, whatever the function says now.
-func (e *Env[K, T, R]) storedGap(event T) int64 {
-	facts := machine.Facts{Gap: 1}
-	_ = e.inspect(&facts, event)
-	return facts.Gap
-}
-
 // accept counts some events that have been stored, and keeps their acks.
-func (w *Window[K, T, R]) accept(run *machine.Run, from, to int) {
+func (w *Window[K]) accept(run *machine.Run, from, to int) {
 	w.env.Counters.Accepted += int64(to - from)
 	if len(run.Metadata) == 0 {
 		return

@@ -15,22 +15,24 @@ import (
 	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
-	"github.com/oriel-stream/oriel/internal/paged"
 	"github.com/oriel-stream/oriel/internal/plan"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/supervisor"
 )
 
 // Shared is what all windows and functions of a run have in common. None of it changes.
-type Shared[K comparable, T, R any] struct {
+type Shared[K comparable] struct {
 	Common
-	Plan *plan.Plan[K, T, R]
-	// Measure returns how many bytes an event points to. It is nil without a memory budget.
-	Measure func(*view.Entry[T]) int64
+	Hooks[K]
+	// KeyCodec is nil without a store.
+	KeyCodec api.Codec[K]
 }
 
 // Common is the part of that which needs no types.
 type Common struct {
+	*plan.Settings
+	// Reduces is true if machines work out their panes' values, and there is no function.
+	Reduces bool
 	// Ctx ends when the run fails or is over.
 	Ctx    context.Context
 	Policy supervisor.Policy
@@ -47,10 +49,10 @@ type Common struct {
 }
 
 // Env is what the windows of one shard work with. It is for the shard's goroutine.
-type Env[K comparable, T, R any] struct {
-	*Shared[K, T, R]
-	Factory machine.Factory[T, R]
-	Out     *message.Outbox[K, R]
+type Env[K comparable] struct {
+	*Shared[K]
+	Operator Operator[K]
+	Out      Outbox
 	// Drained is nil without a store.
 	Drained  *reopen.Ledger[K]
 	Counters message.Counters
@@ -60,18 +62,17 @@ type Env[K comparable, T, R any] struct {
 	// OnFail gets the error that stops the stream.
 	OnFail func(error)
 
-	reduces, byClock bool
-	storage          machine.Storage[T]
-	sampler          watch.Sampler
-	// series is Factory again, if that can answer many events at once, and there is a sink. values is room for the answers.
-	series machine.Series[R]
-	values []R
+	// reduces and byClock are copies, which save each pane a load. inspects is true if the spec has a use for Inspect.
+	reduces, byClock, inspects bool
+	sampler                    watch.Sampler
+	// series is nil unless the operator has one, and there is a sink.
+	series Series[K]
 	// reshape is nil unless the keys are those of a former job.
 	reshape *reshape
 	// failed is true once OnFail has been called, or the shard is stopping.
 	failed bool
 	index  int
-	pager  Pager
+	pager  *state.Pager
 	// failing is the keys that have used up their attempts.
 	failing map[K]struct{}
 
@@ -80,65 +81,56 @@ type Env[K comparable, T, R any] struct {
 	windows  *mailbox.Role
 	function mailbox.Inline
 	// call serves all activations but those of Blocking functions.
-	call   Call[K, T, R]
-	acks   []func()
-	result api.Result[K, R]
+	call Call[K]
+	acks []func()
 	// request is the caller that waits for the pane in hand, until that must wait past the message.
 	request machine.Request
 }
 
-// Pager is where windows keep what is not in memory.
-type Pager interface {
-	paged.Pager
-	// Flush must come between saving a page and loading it.
-	Flush()
-}
-
 // NewEnv returns the environment of a shard's windows. pager is nil without a store.
-func NewEnv[K comparable, T, R any](shared *Shared[K, T, R], index int, out *message.Outbox[K, R], pager Pager) *Env[K, T, R] {
-	p := shared.Plan
-	e := &Env[K, T, R]{
-		Shared: shared, Out: out, index: index, pager: pager, failing: map[K]struct{}{},
-		reduces: p.Function == nil, byClock: p.Rules.ByClock,
-	}
-	e.storage = machine.Storage[T]{Codec: p.EventCodec, Measure: shared.Measure}
-	if p.Gap != nil {
-		e.storage.Gap = e.storedGap
+func NewEnv[K comparable](shared *Shared[K], index int, operator Operator[K], out Outbox, pager *state.Pager) *Env[K] {
+	rules := &shared.Rules
+	e := &Env[K]{
+		Shared: shared, Operator: operator, Out: out, index: index, pager: pager, failing: map[K]struct{}{},
+		reduces: shared.Reduces, byClock: rules.ByClock, inspects: rules.GapByEvent || rules.Dedupe,
 	}
 	if pager != nil {
-		e.storage.Pager = pager
 		e.States.TrackChanges()
-		e.Drained = &reopen.Ledger[K]{Aligned: p.Rules.Kind.OnGrid(), Lateness: p.Rules.Reach()}
+		e.Drained = &reopen.Ledger[K]{Aligned: rules.Kind.OnGrid(), Lateness: rules.Reach()}
 	}
-	e.Factory = p.NewFactory(e.storage)
-	if !p.Rules.AskedOnly {
-		e.series, _ = e.Factory.(machine.Series[R])
-	}
-	e.prepare(&e.call)
+	e.renew()
 	return e
 }
 
-func (e *Env[K, T, R]) prepare(c *Call[K, T, R]) {
-	c.Pane, c.Zone, c.Scoper = &c.pane.Pane, e.Plan.Zone, c
-	c.scope = scopeMaker{ctx: e.Ctx, host: e.Host, shard: e.index, hasTimers: e.Plan.Rules.Incremental}
+// renew makes afresh what keeps memory from one pane to the next.
+func (e *Env[K]) renew() {
+	e.acks, e.call = nil, Call[K]{}
+	if e.prepare(&e.call); !e.Rules.AskedOnly {
+		e.series = e.Operator.Series()
+	}
+}
+
+func (e *Env[K]) prepare(c *Call[K]) {
+	c.activation = e.Operator.NewActivation(&c.pane, c)
+	c.scope = scopeMaker{ctx: e.Ctx, host: e.Host, shard: e.index, hasTimers: e.Rules.Incremental}
 }
 
 // Strategy returns the supervisor of windows and functions.
-func (e *Env[K, T, R]) Strategy() actor.SupervisorStrategy {
+func (e *Env[K]) Strategy() actor.SupervisorStrategy {
 	return supervisor.KeyStrategy(func(cause error) { e.Fail(fault.OfActor(cause)) })
 }
 
 // Start spawns the actors that all of a shard's keys share.
-func (e *Env[K, T, R]) Start(shard actor.Context, parent *mailbox.Parent) {
+func (e *Env[K]) Start(shard actor.Context, parent *mailbox.Parent) {
 	nursery := mailbox.SpawnNursery(shard, e.Strategy())
 	e.shard, e.parent, e.windows = shard, parent, nursery.Role("window")
 	if !e.reduces && e.Limiter == nil {
-		nursery.Role("function").Spawn(function[K, T, R]{e.Shared}, &e.function)
+		nursery.Role("function").Spawn(function[K]{e.Shared}, &e.function)
 	}
 }
 
 // Stop stops what Start spawned, and makes Running false.
-func (e *Env[K, T, R]) Stop() {
+func (e *Env[K]) Stop() {
 	e.failed = true
 	if e.windows != nil && !e.reduces && e.Limiter == nil {
 		e.function.Stop()
@@ -146,17 +138,17 @@ func (e *Env[K, T, R]) Stop() {
 }
 
 // Spawn returns a new, idle window.
-func (e *Env[K, T, R]) Spawn() *Window[K, T, R] {
-	w := &Window[K, T, R]{env: e, machine: e.Factory.New()}
+func (e *Env[K]) Spawn() *Window[K] {
+	w := &Window[K]{env: e, machine: e.Operator.New()}
 	e.windows.Spawn(w, &w.mailbox)
 	return w
 }
 
 // Running reports whether there is any point in further work.
-func (e *Env[K, T, R]) Running() bool { return !e.failed && e.Ctx.Err() == nil }
+func (e *Env[K]) Running() bool { return !e.failed && e.Ctx.Err() == nil }
 
 // Fail stops the stream. Only the first call counts.
-func (e *Env[K, T, R]) Fail(err error) {
+func (e *Env[K]) Fail(err error) {
 	if !e.failed {
 		e.failed = true
 		e.OnFail(err)
@@ -164,8 +156,7 @@ func (e *Env[K, T, R]) Fail(err error) {
 }
 
 // Trim frees the memory that is kept for reuse, or only because it was last used.
-func (e *Env[K, T, R]) Trim() {
-	e.Factory.Trim()
-	e.acks, e.values, e.call = nil, nil, Call[K, T, R]{}
-	e.prepare(&e.call)
+func (e *Env[K]) Trim() {
+	e.Operator.Trim()
+	e.renew()
 }

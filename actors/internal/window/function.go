@@ -23,18 +23,18 @@ var restart = &supervisor.Crash{Cause: errors.New("oriel: user code failed"), Re
 
 // Call is the message that carries an activation to a function actor, and then
 // its reply. A Blocking function's reply goes to the shard, which passes it to the window.
-type Call[K comparable, T, R any] struct {
-	view.Activation[K, T]
-	pane  machine.Pane
-	scope scopeMaker
+type Call[K comparable] struct {
+	Key        K
+	activation Activation[K]
+	pane       machine.Pane
+	scope      scopeMaker
 	// instance is the key's function, or nil if it has yet to be made.
-	instance api.Function[K, T, R]
+	instance any
 	// replyTo is nil if the window reads the reply as the post returns.
 	replyTo message.Mailbox
 	// started is the steady time at which a Blocking function got its turn, or 0.
 	started atomic.Int64
 
-	value   R
 	skipped bool
 	failure error
 }
@@ -50,30 +50,26 @@ type scopeMaker struct {
 }
 
 // NewScope runs when the function first asks for its context.
-func (c *Call[K, T, R]) NewScope() *view.Scope {
+func (c *Call[K]) NewScope() *view.Scope {
 	m := &c.scope
 	scope := &view.Scope{Ctx: m.ctx, Host: m.host, Key: c.Key, Shard: m.shard, Attempt: m.attempt, State: m.state, Watermark: m.watermark}
 	if m.hasTimers {
-		scope.Timers = &view.Timers{Firing: c.Timer, Fired: c.Timing == uint8(api.Timer)}
+		scope.Timers = &view.Timers{Firing: c.pane.Timer, Fired: c.pane.Timing == uint8(api.Timer)}
 	}
 	return scope
 }
 
-func (c *Call[K, T, R]) asWindow() api.Window[K, T] {
-	return api.Window[K, T](view.WindowOf(&c.Activation))
-}
-
 // function is the actor that runs user code. A shard's keys share one, unless
 // they are Blocking. Each key's instance comes and goes with its calls.
-type function[K comparable, T, R any] struct{ shared *Shared[K, T, R] }
+type function[K comparable] struct{ shared *Shared[K] }
 
 type blockingFunction struct {
 	mailbox *mailbox.Queued
 	pid     *actor.PID
 }
 
-func (f function[K, T, R]) Receive(ctx actor.Context) {
-	c, ok := ctx.Message().(*Call[K, T, R])
+func (f function[K]) Receive(ctx actor.Context) {
+	c, ok := ctx.Message().(*Call[K])
 	if !ok {
 		return
 	}
@@ -95,7 +91,7 @@ func (f function[K, T, R]) Receive(ctx actor.Context) {
 	}
 }
 
-func (f function[K, T, R]) processInTime(c *Call[K, T, R]) error {
+func (f function[K]) processInTime(c *Call[K]) error {
 	timeout := f.shared.Policy.Timeout
 	ctx, cancel := context.WithTimeout(f.shared.Ctx, timeout)
 	defer cancel()
@@ -106,7 +102,7 @@ func (f function[K, T, R]) processInTime(c *Call[K, T, R]) error {
 	return fmt.Errorf("the function ran for more than %s: %w", timeout, ctx.Err())
 }
 
-func (f function[K, T, R]) process(c *Call[K, T, R]) (err error) {
+func (f function[K]) process(c *Call[K]) (err error) {
 	defer fault.Catch(&err)
 	if c.replyTo != nil {
 		if err := f.shared.Ctx.Err(); err != nil {
@@ -115,14 +111,11 @@ func (f function[K, T, R]) process(c *Call[K, T, R]) (err error) {
 		c.started.Store(f.shared.Clock.Read().Steady)
 		defer func(began time.Time) { f.shared.Activations.Observe(time.Since(began), 1) }(time.Now())
 	}
-	if c.instance == nil {
-		c.instance = f.shared.Plan.Function(c.Key)
-	}
-	c.value, err = c.instance.Process(c.asWindow())
+	err = c.activation.Process(&c.instance)
 	c.skipped = err != nil && errors.Is(err, api.ErrSkip)
-	switch {
-	case c.Scope != nil && c.Scope.Err != nil:
-		return c.Scope.Err
+	switch scope, _, _ := c.activation.Effects(); {
+	case scope != nil && scope.Err != nil:
+		return scope.Err
 	case c.skipped:
 		return nil
 	}

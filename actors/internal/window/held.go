@@ -2,10 +2,9 @@ package window
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/oriel-stream/oriel/actors/internal/fault"
-	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/actors/internal/state"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/paged"
 	"github.com/oriel-stream/oriel/internal/view"
@@ -13,13 +12,13 @@ import (
 )
 
 // heldEvents is a queue: the events in front, then those in pages, then those in back.
-type heldEvents[T any] struct {
-	front *machine.Events[T]
+type heldEvents struct {
+	front *machine.Run
 	pages []heldPage
 	// back is nil unless events are being spilled.
-	back *machine.Events[T]
-	// spilled counts the events in pages, and measured is what those in memory
-	// point to. The events of front before taken are in neither.
+	back *machine.Run
+	// spilled counts the events in pages, and measured is the memory of the
+	// others. The events of front before taken are in neither.
 	spilled, taken int
 	measured       int64
 	// requests has the callers of the spilled events that were asked, by arrival.
@@ -38,33 +37,24 @@ type heldCount struct {
 	bytes            int64
 }
 
-type measurer[T any] = func(*view.Entry[T]) int64
-
 // push appends some events: to front, unless they or earlier ones are to be spilled.
-func (h *heldEvents[T]) push(from *machine.Events[T], i, end int, toSpill bool, measure measurer[T]) {
+func (h *heldEvents) push(from *machine.Run, i, end int, toSpill bool, values Events) {
 	to := &h.front
 	if toSpill || h.back != nil {
 		to = &h.back
 	}
 	if *to == nil {
-		*to = machine.NewEvents[T]()
+		*to = values.NewRun()
 	}
 	(*to).Append(from, i, end)
-	h.measured += measureEvents(from, i, end, measure)
-}
-
-func measureEvents[T any](events *machine.Events[T], i, end int, measure measurer[T]) (bytes int64) {
-	for ; measure != nil && i < end; i++ {
-		bytes += measure(new(events.Entry(i)))
-	}
-	return bytes
+	h.measured += values.Measure(from, i, end)
 }
 
 // count brings counted up to date, and returns what it was.
-func (h *heldEvents[T]) count(measure measurer[T]) heldCount {
+func (h *heldEvents) count(values Events) heldCount {
 	inMemory := 0
 	if front := h.front; front != nil {
-		h.measured -= measureEvents(front, h.taken, front.Next, measure)
+		h.measured -= values.Measure(front, h.taken, front.Next)
 		if 2*front.Next >= len(front.Headers) {
 			front.DropTaken()
 		}
@@ -77,37 +67,37 @@ func (h *heldEvents[T]) count(measure measurer[T]) heldCount {
 		h.measured = 0 // a measure of a map is not quite the same twice
 	}
 	before := h.counted
-	h.counted = heldCount{inMemory + h.spilled, inMemory, int64(inMemory)*int64(unsafe.Sizeof(view.Entry[T]{})) + h.measured}
+	h.counted = heldCount{inMemory + h.spilled, inMemory, h.measured}
 	return before
 }
 
 // spill moves the full pages of back to the pager.
-func (h *heldEvents[T]) spill(pager Pager, codec api.Codec[T], measure measurer[T]) {
+func (h *heldEvents) spill(pager *state.Pager, values Events) {
 	if back := h.back; back != nil {
 		end := len(back.Headers) - len(back.Headers)%paged.PageSize
-		h.measured -= measureEvents(back, 0, end, measure)
-		h.pages = h.save(h.pages, pager, codec, back, end)
+		h.measured -= values.Measure(back, 0, end)
+		h.pages = h.save(h.pages, pager, values, back, end)
 		back.DropTaken()
 	}
 }
 
 // spillAll leaves no event in memory.
-func (h *heldEvents[T]) spillAll(pager Pager, codec api.Codec[T]) {
+func (h *heldEvents) spillAll(pager *state.Pager, values Events) {
 	if h.front != nil {
-		h.pages = append(h.save(nil, pager, codec, h.front, len(h.front.Headers)), h.pages...)
+		h.pages = append(h.save(nil, pager, values, h.front, len(h.front.Headers)), h.pages...)
 	}
 	if h.back != nil {
-		h.pages = h.save(h.pages, pager, codec, h.back, len(h.back.Headers))
+		h.pages = h.save(h.pages, pager, values, h.back, len(h.back.Headers))
 	}
-	h.front, h.back, h.taken, h.measured = nil, machine.NewEvents[T](), 0, 0
+	h.front, h.back, h.taken, h.measured = nil, values.NewRun(), 0, 0
 }
 
 // save takes the events up to an index, and appends their pages to a list.
-func (h *heldEvents[T]) save(pages []heldPage, pager Pager, codec api.Codec[T], events *machine.Events[T], end int) []heldPage {
+func (h *heldEvents) save(pages []heldPage, pager *state.Pager, values Events, events *machine.Run, end int) []heldPage {
 	for events.Next < end {
 		n := min(end-events.Next, paged.PageSize)
 		var w wire.Writer
-		encodeHeld(&w, codec, events, events.Next, events.Next+n)
+		encodeHeld(&w, values, events, events.Next, events.Next+n)
 		fault.MustCode("encode an event", w.Err)
 		pages = append(pages, heldPage{pager.Save(w.Buf), n})
 		for i := events.Next; i < events.Next+n; i++ {
@@ -124,12 +114,12 @@ func (h *heldEvents[T]) save(pages []heldPage, pager Pager, codec api.Codec[T], 
 }
 
 // refill moves the next events to front, if that has none. It reports false if there are none at all.
-func (h *heldEvents[T]) refill(pager Pager, codec api.Codec[T], measure measurer[T]) bool {
+func (h *heldEvents) refill(pager *state.Pager, values Events) bool {
 	if h.front != nil && h.front.Pending() {
 		return true
 	}
 	if h.front != nil {
-		h.measured -= measureEvents(h.front, h.taken, h.front.Next, measure)
+		h.measured -= values.Measure(h.front, h.taken, h.front.Next)
 	}
 	h.front, h.taken = nil, 0
 	if len(h.pages) == 0 {
@@ -141,7 +131,7 @@ func (h *heldEvents[T]) refill(pager Pager, codec api.Codec[T], measure measurer
 	data, err := pager.Load(page.id)
 	view.Must(err)
 	r := wire.Reader{Buf: data}
-	h.front = decodeHeld(&r, codec)
+	h.front = decodeHeld(&r, values)
 	r.Require(len(h.front.Headers) == page.events)
 	fault.MustCode("decode a page of held events", r.End())
 	pager.Free(page.id)
@@ -152,16 +142,16 @@ func (h *heldEvents[T]) refill(pager Pager, codec api.Codec[T], measure measurer
 		}
 	}
 	h.pages, h.spilled = h.pages[1:], h.spilled-page.events
-	h.measured += measureEvents(h.front, 0, page.events, measure)
+	h.measured += values.Measure(h.front, 0, page.events)
 	return true
 }
 
 // encode writes the queue, and appends the pages that it refers to.
-func (h *heldEvents[T]) encode(w *wire.Writer, codec api.Codec[T], pages []uint64) []uint64 {
+func (h *heldEvents) encode(w *wire.Writer, values Events, pages []uint64) []uint64 {
 	if h.front == nil {
 		w.Count(0)
 	} else {
-		encodeHeld(w, codec, h.front, h.front.Next, len(h.front.Headers))
+		encodeHeld(w, values, h.front, h.front.Next, len(h.front.Headers))
 	}
 	if h.back == nil {
 		return pages
@@ -172,14 +162,14 @@ func (h *heldEvents[T]) encode(w *wire.Writer, codec api.Codec[T], pages []uint6
 		w.Count(p.events)
 		pages = append(pages, p.id)
 	})
-	encodeHeld(w, codec, h.back, 0, len(h.back.Headers))
+	encodeHeld(w, values, h.back, 0, len(h.back.Headers))
 	return pages
 }
 
 // decode reads what encode wrote, which is the last part of a record.
-func (h *heldEvents[T]) decode(r *wire.Reader, codec api.Codec[T], measure measurer[T]) {
-	h.front = decodeHeld(r, codec)
-	h.measured = measureEvents(h.front, 0, len(h.front.Headers), measure)
+func (h *heldEvents) decode(r *wire.Reader, values Events) {
+	h.front = decodeHeld(r, values)
+	h.measured = values.Measure(h.front, 0, len(h.front.Headers))
 	if len(r.Buf) == 0 {
 		return
 	}
@@ -189,6 +179,6 @@ func (h *heldEvents[T]) decode(r *wire.Reader, codec api.Codec[T], measure measu
 		h.spilled += p.events
 		return p
 	})
-	h.back = decodeHeld(r, codec)
-	h.measured += measureEvents(h.back, 0, len(h.back.Headers), measure)
+	h.back = decodeHeld(r, values)
+	h.measured += values.Measure(h.back, 0, len(h.back.Headers))
 }

@@ -1,7 +1,6 @@
 package window
 
 import (
-	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
@@ -22,14 +21,12 @@ func flagIf(set bool, flag uint64) uint64 {
 	return 0
 }
 
-func encodeHeld[T any](w *wire.Writer, codec api.Codec[T], events *machine.Events[T], i, end int) {
+func encodeHeld(w *wire.Writer, values Events, events *machine.Run, i, end int) {
 	w.Count(end - i)
-	entry := make([]view.Entry[T], 1)
 	for ; i < end; i++ {
 		w.Int(events.Headers[i].Watermark)
 		if encodeExtra(w, events.ExtraAt(i), events.Headers[i].Seq) {
-			entry[0] = events.Entry(i)
-			wire.PutEntries(w, codec, entry)
+			values.Encode(w, events, i)
 		}
 	}
 }
@@ -51,21 +48,20 @@ func encodeExtra(w *wire.Writer, extra *machine.Extra, arrival uint64) bool {
 	return extra.Writes == nil
 }
 
-func decodeHeld[T any](r *wire.Reader, codec api.Codec[T]) *machine.Events[T] {
-	events := machine.NewEvents[T]()
+func decodeHeld(r *wire.Reader, values Events) *machine.Run {
+	events := values.NewRun()
 	for n := r.Len(); n > 0 && r.Err == nil; n-- {
 		watermark := r.Int()
 		extra, arrival := decodeExtra(r)
-		entries := []view.Entry[T]{{Pos: view.Pos{TS: view.MinTime, Seq: arrival}}}
+		at, origin := view.Pos{TS: view.MinTime, Seq: arrival}, (*view.Origin)(nil)
 		if extra.OrNone().Writes == nil {
-			entries = wire.GetEntries(r, codec, 1)
+			at, origin = values.Decode(r, events)
+		} else {
+			values.Decode(nil, events)
 		}
-		if r.Require(len(entries) == 1); r.Err == nil {
-			metadata := machine.MetadataOf(entries[0].Origin)
-			metadata.Extra = extra
-			events.Headers = append(events.Headers, view.Header{Pos: entries[0].Pos, Watermark: watermark})
-			events.Values, events.Metadata = append(events.Values, entries[0].Value), append(events.Metadata, metadata)
-		}
+		metadata := machine.MetadataOf(origin)
+		metadata.Extra = extra
+		events.Headers, events.Metadata = append(events.Headers, view.Header{Pos: at, Watermark: watermark}), append(events.Metadata, metadata)
 	}
 	return events
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-func (w *Window[K, T, R]) reduce(pane *machine.Pane, d *Delivery[T]) {
+func (w *Window[K]) reduce(pane *machine.Pane, d *Delivery) {
 	d.reducing = true
-	env, value, ok := w.env, &w.env.call.value, false
+	env, activation, ok := w.env, w.env.call.activation, false
 	if env.sampler.Picks() {
 		began := time.Now()
-		ok = env.Factory.Reduce(&w.machine, pane, value)
+		ok = activation.Reduce(&w.machine)
 		env.sampler.Observe(env.Activations, began)
 	} else {
-		ok = env.Factory.Reduce(&w.machine, pane, value)
+		ok = activation.Reduce(&w.machine)
 	}
 	d.reducing = false
 	switch {
@@ -25,16 +25,16 @@ func (w *Window[K, T, R]) reduce(pane *machine.Pane, d *Delivery[T]) {
 		w.refuse(pane, api.ErrSkip)
 		w.machine.Commit(pane, machine.Unpublished)
 	case pane.Asked:
-		w.machine.Commit(pane, w.answer(pane, value))
+		w.machine.Commit(pane, w.answer(&env.call))
 	default:
-		env.Out.Publish(w.key, &pane.Pane, value)
+		activation.Publish(w.key)
 		w.machine.Commit(pane, machine.Published)
 	}
 }
 
 // recoverReducer, deferred, gives up on what a fold or aggregate panicked on, and
 // has the window restarted.
-func (w *Window[K, T, R]) recoverReducer(d *Delivery[T]) {
+func (w *Window[K]) recoverReducer(d *Delivery) {
 	if d.Done || !w.env.reduces || d.adding == nil && !d.reducing {
 		return
 	}
@@ -43,7 +43,7 @@ func (w *Window[K, T, R]) recoverReducer(d *Delivery[T]) {
 	}
 }
 
-func (w *Window[K, T, R]) blame(d *Delivery[T], recovered any) {
+func (w *Window[K]) blame(d *Delivery, recovered any) {
 	env, crash, events := w.env, fault.CrashOf(recovered), d.adding
 	d.adding, d.reducing = nil, false
 	if _, engine := recovered.(view.Fault); engine {
@@ -52,20 +52,20 @@ func (w *Window[K, T, R]) blame(d *Delivery[T], recovered any) {
 	pane := &env.call.pane
 	if events != nil {
 		culprit := events.Next - 1
-		w.accept(&events.Run, d.addingFrom, culprit)
+		w.accept(events, d.addingFrom, culprit)
 		env.Counters.Accepted++
-		env.giveUp(env.noteFailure(w.key, nil, 1, crash.Cause), recordsOf(events.Entry(culprit)))
+		env.giveUp(env.noteFailure(w.key, nil, 1, crash.Cause), []view.Entry[any]{env.Operator.Reject(events, culprit, nil).Entry()})
 		env.Out.Ack(events.MetadataAt(culprit).Ack)
 		panic(restart)
 	}
 	failure := env.noteFailure(w.key, &pane.Pane, 1, crash.Cause)
-	var records []api.Record[T]
-	culprit, blamed := env.Factory.Blame(&w.machine)
+	var records []view.Entry[any]
+	culprit, blamed := env.Operator.Blame(&w.machine)
 	if blamed {
-		records = recordsOf(culprit)
+		records = append(records, culprit)
 	}
 	// The pane is reduced again without the culprit, unless it is that event's own.
-	if !blamed || env.Plan.Rules.Kind == machine.Trailing && culprit.Seq == pane.Arrival {
+	if !blamed || env.Rules.Kind == machine.Trailing && culprit.Seq == pane.Arrival {
 		w.machine.Commit(pane, w.refuse(pane, &failure))
 	}
 	env.giveUp(failure, records)

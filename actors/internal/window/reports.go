@@ -13,52 +13,34 @@ import (
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// Records returns stored events as user code sees them.
-func Records[T any](entries []view.Entry[T]) []api.Record[T] { return recordsOf(entries...) }
-
-func recordsOf[T any](entries ...view.Entry[T]) []api.Record[T] {
-	var records []api.Record[T]
-	for i := range entries {
-		records = append(records, api.Record[T](view.RecordOf(&entries[i])))
-	}
-	return records
-}
-
-func (e *Env[K, T, R]) dropAt(events *machine.Events[T], i int, reason error) {
-	event := &message.Rejected[T]{Header: events.Headers[i], Metadata: events.MetadataAt(i), Value: events.Values[i], Reason: reason}
-	if route := e.Plan.Route; route != nil && event.Metadata.Input == nil {
-		event.Metadata.Input = &view.Origin{Input: e.Plan.Inputs[route(&event.Value, "")].Name}
-	}
-	e.Drop(event)
+func (e *Env[K]) dropAt(events *machine.Run, i int, reason error) {
+	e.Drop(e.Operator.Reject(events, i, reason))
 }
 
 // Drop counts, logs, hooks and acks an event that is in no window.
-func (e *Env[K, T, R]) Drop(event *message.Rejected[T]) {
+func (e *Env[K]) Drop(event *message.Rejected) {
 	defer e.Out.Ack(event.Metadata.Ack)
 	extra := event.Metadata.Extra.OrNone()
 	if extra.Request != nil {
 		extra.Request.Refuse(event.Reason)
 	}
-	record := func() []api.Record[T] {
-		return recordsOf(view.Entry[T]{Pos: event.Pos, Origin: event.Metadata.Origin(), Value: event.Value})
-	}
 	if u, ok := event.Reason.(*message.Unstorable[K]); ok { //nolint:errorlint // Ingress does not wrap it.
 		e.Counters.Accepted++
 		e.Log.Warn().Interface("key", u.Key).Time("event_time", view.Time(event.TS)).Msg("event cannot be encoded, and is a dead letter")
-		e.giveUp(api.Failure[K]{Key: u.Key, Attempt: 1, Cause: u.Err}, record())
+		e.giveUp(api.Failure[K]{Key: u.Key, Attempt: 1, Cause: u.Err}, []view.Entry[any]{event.Entry()})
 		return
 	}
-	name, hook, count, movedBy := "OnRejected", e.Plan.OnRejected, &e.Counters.Rejected, extra.MovedBy
+	name, hook, count, movedBy := "OnRejected", e.OnRejected, &e.Counters.Rejected, extra.MovedBy
 	if event.Reason == api.ErrLate { //nolint:errorlint // A panic that wraps ErrLate is a rejection.
-		name, hook, count = "OnLate", e.Plan.OnLate, &e.Counters.Late
+		name, hook, count = "OnLate", e.OnLate, &e.Counters.Late
 	} else {
 		movedBy = nil
 	}
 	*count++
 	mover := logDropped(e.Log.Warn(), event.Header, event.Reason, movedBy, hook != nil)
 	if hook != nil {
-		dropped := api.Dropped[T]{Record: record()[0], Reason: event.Reason, Watermark: view.Time(event.Watermark), MovedBy: mover}
-		e.Out.Call(name, func(ctx context.Context) error { return hook(ctx, dropped) })
+		dropped := *event // a batch is used again
+		e.Out.Call(name, func(ctx context.Context) error { return hook(ctx, &dropped, mover) })
 	}
 }
 
@@ -74,10 +56,10 @@ func logDropped(warning *zerolog.Event, h view.Header, reason error, movedBy fun
 }
 
 // noteFailure counts, logs and hooks a failed attempt. pane may be nil.
-func (e *Env[K, T, R]) noteFailure(key K, pane *view.Pane, attempt int, cause error) api.Failure[K] {
+func (e *Env[K]) noteFailure(key K, pane *view.Pane, attempt int, cause error) api.Failure[K] {
 	failure := api.Failure[K]{Key: key, Attempt: attempt, Cause: cause}
 	if pane != nil {
-		bounds := message.TimesOf(view.Bounds{Start: pane.Start, End: pane.End}, e.Plan.Zone)
+		bounds := message.TimesOf(view.Bounds{Start: pane.Start, End: pane.End}, e.Zone)
 		failure.Start, failure.End = bounds.Start, bounds.End
 		message.SetPane(&failure.Pane, pane)
 	}
@@ -85,7 +67,7 @@ func (e *Env[K, T, R]) noteFailure(key K, pane *view.Pane, attempt int, cause er
 	e.Counters.Restarts++
 	e.Log.Warn().Interface("key", key).Time("end", failure.End).Int("attempt", attempt).
 		Str("cause", fault.Summary(cause)).Bytes("stack", failure.Stack).Msg("function failed and was restarted")
-	if hook := e.Plan.OnFailure; hook != nil {
+	if hook := e.OnFailure; hook != nil {
 		e.Out.Call("OnFailure", func(ctx context.Context) error { return hook(ctx, failure) })
 	}
 	return failure
@@ -99,14 +81,12 @@ func stackOf(cause error) []byte {
 }
 
 // giveUp hands failed work to the dead-letter hook, or stops the stream.
-func (e *Env[K, T, R]) giveUp(failure api.Failure[K], records []api.Record[T]) {
-	hook := e.Plan.OnDeadLetter
+func (e *Env[K]) giveUp(failure api.Failure[K], events []view.Entry[any]) {
+	hook := e.OnDeadLetter
 	if hook == nil {
 		e.Fail(&failure)
 		return
 	}
 	e.Counters.DeadLetters++
-	e.Out.Call("OnDeadLetter", func(ctx context.Context) error {
-		return hook(ctx, api.DeadLetter[K, T]{Failure: failure, Records: records})
-	})
+	e.Out.Call("OnDeadLetter", func(ctx context.Context) error { return hook(ctx, failure, events) })
 }

@@ -18,26 +18,23 @@ type reshape struct {
 }
 
 // BeginReshape has Check and [Window.Reshape] take the keys of a former job, until EndReshape.
-func (e *Env[K, T, R]) BeginReshape(former *machine.Former) (err error) {
-	storage := e.storage
-	if !former.Slices && storage.Codec == nil {
-		storage.Codec, err = e.Plan.DefaultEventCodec()
-	}
-	e.reshape = &reshape{former, machine.FormerMachines(former, e.Factory, storage)}
+func (e *Env[K]) BeginReshape(former *machine.Former) error {
+	newMachine, err := e.Operator.FormerMachines(former)
+	e.reshape = &reshape{former, newMachine}
 	return err
 }
 
 // Reshaping reports whether the keys are yet to be reshaped.
-func (e *Env[K, T, R]) Reshaping() bool { return e.reshape != nil }
+func (e *Env[K]) Reshaping() bool { return e.reshape != nil }
 
 // EndReshape notes that they have been. What drains of the former job have dropped, new windows lack too.
-func (e *Env[K, T, R]) EndReshape() {
+func (e *Env[K]) EndReshape() {
 	former := e.reshape.former
-	e.Drained.Widen(func(span view.Bounds) view.Bounds { return former.Widen(&e.Plan.Rules, span) })
+	e.Drained.Widen(func(span view.Bounds) view.Bounds { return former.Widen(&e.Rules, span) })
 	e.reshape = nil
 }
 
-func (e *Env[K, T, R]) checkFormer(state []byte) error {
+func (e *Env[K]) checkFormer(state []byte) error {
 	trial := e.reshape.newMachine()
 	defer trial.Close()
 	_, err := e.decode(&trial, state)
@@ -45,9 +42,9 @@ func (e *Env[K, T, R]) checkFormer(state []byte) error {
 }
 
 // Reshape fills a new window from a former job's state, which was saved at a moment.
-func (w *Window[K, T, R]) Reshape(state []byte, at machine.Moment) {
+func (w *Window[K]) Reshape(state []byte, at machine.Moment) {
 	r := w.env.reshape
-	at.Watermark = view.Plus(w.env.Plan.Rules.StreamWatermark(at.Watermark), -r.former.Rules.KeyLag)
+	at.Watermark = view.Plus(w.env.Rules.StreamWatermark(at.Watermark), -r.former.Rules.KeyLag)
 	old := r.newMachine()
 	defer old.Close()
 	held, err := w.env.decode(&old, state)

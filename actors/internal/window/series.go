@@ -11,28 +11,23 @@ const maxSeries = 256
 
 // fireRoutine takes the next events, if each only fires a pane of its own. It stops
 // short of the next activation that is to be timed, which reduce then has.
-func (w *Window[K, T, R]) fireRoutine(events *machine.Events[T], d *Delivery[T]) {
+func (w *Window[K]) fireRoutine(events *machine.Run, d *Delivery) {
 	env, from := w.env, events.Next
 	limit := min(len(events.Headers)-from, d.Quota, env.sampler.Unpicked(), maxSeries)
 	if limit < 2 || !env.Running() {
 		return
 	}
-	if len(env.values) < limit {
-		env.values = make([]R, maxSeries)
-	}
-	w.reduceRoutine(&events.Run, env.values[:limit])
-	values := env.values[:events.Next-from]
-	w.publishRoutine(events.Headers[from:events.Next], values)
-	clear(values)
-	w.accept(&events.Run, from, events.Next)
-	d.Quota -= len(values)
-	if env.sampler.Skip(len(values)); w.extras != nil {
+	w.reduceRoutine(events, limit)
+	w.publishRoutine(events.Headers[from:events.Next])
+	w.accept(events, from, events.Next)
+	d.Quota -= events.Next - from
+	if env.sampler.Skip(events.Next - from); w.extras != nil {
 		w.releaseAcks()
 	}
 }
 
 // publishRoutine publishes the panes of a series together, unless a drain or a reshape may have marked some.
-func (w *Window[K, T, R]) publishRoutine(events []view.Header, values []R) {
+func (w *Window[K]) publishRoutine(events []view.Header) {
 	env, pane, alike := w.env, &w.env.call.pane, len(events)
 	marks := env.Drained.MayMark()
 	if marks {
@@ -42,13 +37,13 @@ func (w *Window[K, T, R]) publishRoutine(events []view.Header, values []R) {
 		if w.machine.DescribeRoutine(&events[i], pane); marks {
 			w.markPane(pane)
 		}
-		env.Out.PublishSeries(w.key, &pane.Pane, events[i:i+alike], values[i:i+alike])
+		env.series.Publish(w.key, &pane.Pane, events[i:i+alike], i)
 	}
 }
 
 // reduceRoutine has the machine store and answer a series. If user code panics, the series is undone,
 // and the panic is only logged. The events are then taken one at a time, which finds the one to blame.
-func (w *Window[K, T, R]) reduceRoutine(run *machine.Run, values []R) {
+func (w *Window[K]) reduceRoutine(run *machine.Run, limit int) {
 	defer func() {
 		switch recovered := recover().(type) {
 		case nil:
@@ -59,5 +54,5 @@ func (w *Window[K, T, R]) reduceRoutine(run *machine.Run, values []R) {
 				Msg("aggregate panicked, and is given its events again one at a time")
 		}
 	}()
-	w.env.series.ReduceRoutine(&w.machine, run, values)
+	w.env.series.Reduce(&w.machine, run, limit)
 }

@@ -31,9 +31,9 @@ const (
 var errStuck = fmt.Errorf("%w: its key's function has not returned, and Config.Buffer events wait for it", api.ErrFull)
 
 // stall is the state of a window that waits for its function, or holds events.
-type stall[T any] struct {
+type stall struct {
 	wait
-	heldEvents[T]
+	heldEvents
 	// charged is how many credits the held events take.
 	charged int
 	// The rest is about the pane in hand. since is when it was first seen to be under way, or 0.
@@ -42,7 +42,7 @@ type stall[T any] struct {
 	stuck, warned bool
 }
 
-func (w *Window[K, T, R]) nextPane() {
+func (w *Window[K]) nextPane() {
 	s := w.stall
 	if s.stuck {
 		w.env.Watch.Clear(w.key)
@@ -50,21 +50,21 @@ func (w *Window[K, T, R]) nextPane() {
 	s.failures, s.since, s.stuck, s.warned = 0, 0, false, false
 }
 
-func (w *Window[K, T, R]) ensureStall() *stall[T] {
+func (w *Window[K]) ensureStall() *stall {
 	if w.stall == nil {
-		w.stall = new(stall[T])
+		w.stall = new(stall)
 	}
 	return w.stall
 }
 
 // Waiting reports whether the window waits for a backoff, a function or its turn to
 // answer a caller. calling is true if it is a function, which may be reading its events.
-func (w *Window[K, T, R]) Waiting() (waiting, calling bool) {
+func (w *Window[K]) Waiting() (waiting, calling bool) {
 	return w.stall != nil || w.extras != nil && w.extras.request != nil, w.stall != nil && w.stall.started != nil
 }
 
 // Describe fills in what the window knows of its key's state.
-func (w *Window[K, T, R]) Describe(key *message.KeyState[K]) {
+func (w *Window[K]) Describe(key *message.KeyState[K]) {
 	key.Events = w.machine.Len()
 	if s := w.stall; s != nil {
 		key.Held, key.Running, key.Backoff = s.counted.events, s.started != nil, s.waiting && s.started == nil
@@ -75,7 +75,7 @@ func (w *Window[K, T, R]) Describe(key *message.KeyState[K]) {
 }
 
 // resume takes the held events, unless the window waits. It reports whether none are left.
-func (w *Window[K, T, R]) resume(d *Delivery[T]) bool {
+func (w *Window[K]) resume(d *Delivery) bool {
 	s, env := w.stall, w.env
 	if s.waiting {
 		if s.retryAt > d.Now.Clock {
@@ -85,7 +85,7 @@ func (w *Window[K, T, R]) resume(d *Delivery[T]) bool {
 		d.Quota = max(d.Quota, 1)
 	}
 	defer w.recount()
-	for s.refill(env.pager, env.Plan.EventCodec, env.Measure) {
+	for s.refill(env.pager, env.Operator) {
 		if !w.take(s.front, d) {
 			return false
 		}
@@ -94,9 +94,9 @@ func (w *Window[K, T, R]) resume(d *Delivery[T]) bool {
 }
 
 // recount brings the shard's counts up to date with the window's held events.
-func (w *Window[K, T, R]) recount() {
+func (w *Window[K]) recount() {
 	s, all := w.stall, &w.env.Stalls
-	before := s.count(w.env.Measure)
+	before := s.count(w.env.Operator)
 	all.Held += s.counted.events - before.events
 	all.inMemory += s.counted.inMemory - before.inMemory
 	all.Bytes += s.counted.bytes - before.bytes
@@ -105,30 +105,30 @@ func (w *Window[K, T, R]) recount() {
 
 // SpillHeld moves the held events to the store, and reports whether they were worth it.
 // They keep their credits, so senders still slow to the function's pace.
-func (w *Window[K, T, R]) SpillHeld() bool {
+func (w *Window[K]) SpillHeld() bool {
 	const minBytes = 1 << 10
 	if w.stall == nil || w.stall.counted.bytes <= minBytes {
 		return false
 	}
-	w.stall.spillAll(w.env.pager, w.env.Plan.EventCodec)
+	w.stall.spillAll(w.env.pager, w.env.Operator)
 	w.recount()
 	return true
 }
 
-func (w *Window[K, T, R]) charge(credits int) {
+func (w *Window[K]) charge(credits int) {
 	w.env.Stalls.Charged += credits - w.stall.charged
 	w.stall.charged = credits
 }
 
 // allowance returns how many more events a stuck key may hold in memory without credits.
-func (w *Window[K, T, R]) allowance() int {
+func (w *Window[K]) allowance() int {
 	s, env := w.stall, w.env
 	own, all := s.counted.inMemory-s.charged, env.Stalls.inMemory-env.Stalls.Charged
 	return max(min(env.Buffer-own, stuckKeys*env.Buffer-all), 0)
 }
 
 // hold keeps the events of a delivery that the window could not take.
-func (w *Window[K, T, R]) hold(d *Delivery[T]) {
+func (w *Window[K]) hold(d *Delivery) {
 	events, env := d.Events, w.env
 	if !events.Pending() || !env.Running() {
 		events.Next = len(events.Headers)
@@ -140,22 +140,22 @@ func (w *Window[K, T, R]) hold(d *Delivery[T]) {
 		free = min(w.allowance(), end-events.Next)
 	}
 	over := s.stuck && events.Next+free < end
-	if over && env.pager == nil && s.started != nil && env.Plan.OnRejected != nil {
+	if over && env.pager == nil && s.started != nil && env.OnRejected != nil {
 		end = min(end, events.Next+max(env.Buffer-s.counted.events, 0))
 	}
-	s.push(events, events.Next, end, over && env.pager != nil, env.Measure)
+	s.push(events, events.Next, end, over && env.pager != nil, env.Operator)
 	charged := s.charged + end - events.Next - free
 	for i := end; i < len(events.Headers); i++ {
 		if events.ExtraAt(i).Writes == nil {
 			env.dropAt(events, i, errStuck)
 		} else {
-			s.push(events, i, i+1, false, env.Measure)
+			s.push(events, i, i+1, false, env.Operator)
 			charged++
 		}
 	}
 	events.Next = len(events.Headers)
 	if s.stuck && env.pager != nil {
-		s.spill(env.pager, env.Plan.EventCodec, env.Measure)
+		s.spill(env.pager, env.Operator)
 		charged = 0
 	}
 	w.charge(charged)
@@ -163,7 +163,7 @@ func (w *Window[K, T, R]) hold(d *Delivery[T]) {
 }
 
 // replyStalled is reply for a window that has a stall.
-func (w *Window[K, T, R]) replyStalled(d *Delivery[T]) {
+func (w *Window[K]) replyStalled(d *Delivery) {
 	s := w.stall
 	if !s.waiting {
 		if w.extras != nil {
@@ -183,7 +183,7 @@ func (w *Window[K, T, R]) replyStalled(d *Delivery[T]) {
 }
 
 // checkStuck notices that a waiting window is stuck, and returns when to look again.
-func (w *Window[K, T, R]) checkStuck(now int64) int64 {
+func (w *Window[K]) checkStuck(now int64) int64 {
 	s := w.stall
 	if s.since == 0 {
 		s.since = now

@@ -33,8 +33,8 @@ import (
 // Delivery is the message from a shard to a window: the key's events, which may
 // be none, and the moment that follows them. The window runs on the shard's
 // goroutine, so the message carries its reply too, and is used again.
-type Delivery[T any] struct {
-	Events *machine.Events[T]
+type Delivery struct {
+	Events *machine.Run
 	Now    machine.Moment
 	// Quota is how many panes the window may fire. If more are due it holds the
 	// events that come after them, and goes on at its next message.
@@ -49,7 +49,7 @@ type Delivery[T any] struct {
 
 	// adding is the events that are being stored, from an index on, and reducing
 	// is true while a pane is. They say what a panic interrupted.
-	adding     *machine.Events[T]
+	adding     *machine.Run
 	addingFrom int
 	reducing   bool
 	// before is the moment just before an event, and facts is about that event. As variables they would be allocated.
@@ -58,23 +58,24 @@ type Delivery[T any] struct {
 }
 
 // Peek asks a window for its next on-time pane as it stands.
-type Peek[T, R any] struct {
-	Window machine.Preview[T, R]
+type Peek struct {
+	// Window points to a [machine.Preview].
+	Window any
 	Found  bool
 	Err    error
 }
 
 // Window is the actor of one key. Its machine holds the key's events, eviction
 // and trigger state.
-type Window[K comparable, T, R any] struct {
+type Window[K comparable] struct {
 	mailbox mailbox.Inline
-	env     *Env[K, T, R]
+	env     *Env[K]
 	// stall is nil unless the window waits for its function, or holds events.
-	stall   *stall[T]
+	stall   *stall
 	machine machine.Machine
 	key     K
 	// instance is the key's function, between calls.
-	instance api.Function[K, T, R]
+	instance any
 	extras   *extras
 }
 
@@ -89,7 +90,7 @@ type extras struct {
 	request machine.Request
 }
 
-func (w *Window[K, T, R]) ensureExtras() *extras {
+func (w *Window[K]) ensureExtras() *extras {
 	if w.extras == nil {
 		w.extras = new(extras)
 	}
@@ -97,17 +98,17 @@ func (w *Window[K, T, R]) ensureExtras() *extras {
 }
 
 // Post hands the window a [*Delivery], a [*Peek], or the reply to a [*Call].
-func (w *Window[K, T, R]) Post(message any) { w.mailbox.PostUserMessage(message) }
+func (w *Window[K]) Post(message any) { w.mailbox.PostUserMessage(message) }
 
 // Warm reads the memory that a delivery will, and returns a sum of no meaning.
-func (w *Window[K, T, R]) Warm() int64 { return w.mailbox.Warm() + w.machine.Warm() }
+func (w *Window[K]) Warm() int64 { return w.mailbox.Warm() + w.machine.Warm() }
 
 // Assign gives an idle window to a key. A spawn costs as much as many events, so
 // the windows of retired keys serve new ones.
-func (w *Window[K, T, R]) Assign(key K) { w.key, w.instance = key, nil }
+func (w *Window[K]) Assign(key K) { w.key, w.instance = key, nil }
 
 // Stop stops the window and its function.
-func (w *Window[K, T, R]) Stop() {
+func (w *Window[K]) Stop() {
 	if w.extras != nil && w.extras.function != nil {
 		w.env.parent.StopChild(w.extras.function.pid)
 	}
@@ -115,16 +116,16 @@ func (w *Window[K, T, R]) Stop() {
 }
 
 // Receive implements [actor.Actor].
-func (w *Window[K, T, R]) Receive(ctx actor.Context) {
+func (w *Window[K]) Receive(ctx actor.Context) {
 	switch m := ctx.Message().(type) {
-	case *Delivery[T]:
+	case *Delivery:
 		w.deliver(m)
-	case *Call[K, T, R]:
+	case *Call[K]:
 		w.env.Stalls.wake(&w.stall.wait)
 		w.settle(m)
-	case *Peek[T, R]:
+	case *Peek:
 		defer fault.Catch(&m.Err)
-		m.Window, m.Found = w.env.Factory.Peek(&w.machine)
+		m.Found = w.env.Operator.Peek(&w.machine, m.Window)
 	case *actor.Stopped:
 		if _, calling := w.Waiting(); !calling { // a Blocking function may still be reading the events of an aborted stream
 			w.machine.Close()
@@ -132,7 +133,7 @@ func (w *Window[K, T, R]) Receive(ctx actor.Context) {
 	}
 }
 
-func (w *Window[K, T, R]) deliver(d *Delivery[T]) {
+func (w *Window[K]) deliver(d *Delivery) {
 	defer w.recoverReducer(d)
 	free := w.stall == nil || w.resume(d)
 	if free && w.take(d.Events, d) {
@@ -152,7 +153,7 @@ func (w *Window[K, T, R]) deliver(d *Delivery[T]) {
 	}
 }
 
-func (w *Window[K, T, R]) reply(d *Delivery[T]) {
+func (w *Window[K]) reply(d *Delivery) {
 	d.Done, d.Due, d.ClockDue = true, w.machine.Due(), view.MaxTime
 	d.Idle = d.Due == view.MaxTime && w.machine.Idle()
 	if w.machine.Timed() {
@@ -162,16 +163,16 @@ func (w *Window[K, T, R]) reply(d *Delivery[T]) {
 
 // take stores events in order, each after all that was due before it. It reports
 // false if it had to stop short.
-func (w *Window[K, T, R]) take(events *machine.Events[T], d *Delivery[T]) bool {
+func (w *Window[K]) take(events *machine.Run, d *Delivery) bool {
 	for firedBefore := -1; events.Pending(); {
 		if w.env.series != nil {
 			w.fireRoutine(events, d)
 		}
 		d.adding, d.addingFrom = events, events.Next
-		w.machine.AddRoutine(&events.Run)
+		w.machine.AddRoutine(events)
 		d.adding = nil
 		if events.Next > d.addingFrom {
-			w.accept(&events.Run, d.addingFrom, events.Next)
+			w.accept(events, d.addingFrom, events.Next)
 		}
 		if !events.Pending() {
 			break
@@ -190,7 +191,7 @@ func (w *Window[K, T, R]) take(events *machine.Events[T], d *Delivery[T]) bool {
 }
 
 // fire fires the panes that are due at a moment. It reports false if it had to stop short.
-func (w *Window[K, T, R]) fire(at *machine.Moment, d *Delivery[T]) bool {
+func (w *Window[K]) fire(at *machine.Moment, d *Delivery) bool {
 	env := w.env
 	pane := &env.call.pane
 	if at.Draining && env.Drained != nil {
@@ -223,7 +224,7 @@ func (w *Window[K, T, R]) fire(at *machine.Moment, d *Delivery[T]) bool {
 }
 
 // releaseAcks sends, after the results so far, the acks of the events that no later pane can hold.
-func (w *Window[K, T, R]) releaseAcks() {
+func (w *Window[K]) releaseAcks() {
 	x, acks := w.extras, w.env.acks[:0]
 	if !x.probeAcks.empty() {
 		acks = x.probeAcks.popBefore(w.machine.ProbeHorizon(), acks)
@@ -238,7 +239,7 @@ func (w *Window[K, T, R]) releaseAcks() {
 
 // markPane says whether a drain or a reshape has dropped events of the pane's
 // window, and notes the windows that a drain drops now.
-func (w *Window[K, T, R]) markPane(pane *machine.Pane) {
+func (w *Window[K]) markPane(pane *machine.Pane) {
 	drained := w.env.Drained
 	if drained.MayMark() {
 		pane.Partial = w.machine.LacksHistory(pane, drained.History.WholeFrom)
