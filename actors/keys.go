@@ -31,9 +31,13 @@ type KeyInfo[K comparable] struct {
 // goes may be missed, and after a great many have gone, others may be listed twice.
 // It waits for a shard that is blocked; [Stream.Stats] does not.
 func (s *Stream[K, T, R]) Keys(ctx context.Context) iter.Seq2[KeyInfo[K], error] {
+	return keysOf[K](ctx, s.core, &s.plan.Rules)
+}
+
+func keysOf[K comparable](ctx context.Context, c *lifecycle.Stream, rules *machine.Rules) iter.Seq2[KeyInfo[K], error] {
 	return func(yield func(KeyInfo[K], error) bool) {
-		err, r := s.core.TakeTurn(ctx), s.core.Current()
-		for shard := 0; shard < s.core.Config.Shards && err == nil; shard++ {
+		err, r := c.TakeTurn(ctx), c.Current()
+		for shard := 0; shard < c.Config.Shards && err == nil; shard++ {
 			for page := new(message.Listing[K]); page.Next >= 0; {
 				page.Keys, page.Done = page.Keys[:0], make(chan struct{})
 				r.Ingress.PostQuery(shard, page, &page.Moment)
@@ -42,7 +46,7 @@ func (s *Stream[K, T, R]) Keys(ctx context.Context) iter.Seq2[KeyInfo[K], error]
 				}
 				for _, k := range page.Keys {
 					info := KeyInfo[K]{Key: k.Key, Events: k.Events, Waiting: k.Held, Running: k.Running, Backoff: k.Backoff, Spilled: k.Cold}
-					info.Deadline, info.ClockDeadline = deadlinesOf(s.core, &s.plan.Rules, k.Due, k.ClockDue)
+					info.Deadline, info.ClockDeadline = deadlinesOf(c, rules, k.Due, k.ClockDue)
 					if !yield(info, nil) {
 						return
 					}

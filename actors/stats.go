@@ -113,11 +113,16 @@ type Metric struct {
 // no shard; after Flush, Drain or Stop they are up to date.
 func (s *Stream[K, T, R]) Stats() Stats {
 	stats := statsOf(s.core)
-	busiest, all := watch.Busiest(s.admitter(s.core.Current()).Sample(), namedKeys)
-	for _, one := range busiest {
-		stats.BusiestKeys = append(stats.BusiestKeys, BusyKey{fmt.Sprint(one.Key), float64(one.Events) / float64(all)})
-	}
+	stats.BusiestKeys = busiestOf(s.admitter(s.core.Current()).Sample())
 	return stats
+}
+
+func busiestOf[K comparable](sample []watch.Weighted[K]) (keys []BusyKey) {
+	busiest, all := watch.Busiest(sample, namedKeys)
+	for _, one := range busiest {
+		keys = append(keys, BusyKey{fmt.Sprint(one.Key), float64(one.Events) / float64(all)})
+	}
+	return keys
 }
 
 // namedKeys is how many busy keys, and how many stuck ones, Stats names.

@@ -13,7 +13,9 @@ import (
 	"github.com/oriel-stream/oriel/internal/validate"
 )
 
-// formerOf returns the Former of a plan's settings.
+// formerOf returns the Former of a plan's settings. Inlined, it would be compiled again for each type of event.
+//
+//go:noinline
 func (s Shape) formerOf(settings *plan.Settings) func(map[string]string, int64) (*machine.Former, error) {
 	return func(saved map[string]string, watermark int64) (*machine.Former, error) {
 		own, function := settings.Identity, saved["function"]

@@ -137,7 +137,7 @@ func newMachine[S any, P interface {
 	store
 }](s *shared, empty S) Machine {
 	if !s.Kind.OnGrid() {
-		return s.newMachineOffGrid(P(new(empty)))
+		return s.newMachineWith(P(new(empty)))
 	}
 	key := &struct {
 		schedule gridSchedule
@@ -146,9 +146,12 @@ func newMachine[S any, P interface {
 	return Machine{shared: s, schedule: &key.schedule, store: P(&key.store), reached: view.Beginning}
 }
 
-func (s *shared) newMachineOffGrid(store store) Machine {
+// newMachineWith gives a store a schedule that lies apart from it.
+func (s *shared) newMachineWith(store store) Machine {
 	m := Machine{shared: s, store: store, reached: view.Beginning}
 	switch s.Kind {
+	case DurationByDuration, Calendar:
+		m.schedule = new(newGridSchedule(s))
 	case Session:
 		m.schedule = newSessionSchedule(s)
 	case Trailing:

@@ -145,20 +145,25 @@ func FormerMachines[T, R any](f *Former, factory Factory[T, R], storage Storage[
 	}
 	events := newEventFactory[T, R](f.Rules, storage)
 	return func() Machine {
-		return newMachine(events.shared, formerEvents[T]{eventStore: events.newStore(), former: f})
+		own := new(events.newStore())
+		return events.shared.newMachineWith(&formerEvents{store: own, former: f, each: func(visit eventVisitor) { eachEvent(own, visit) }})
 	}
 }
 
 // formerEvents reads what any store of events has written.
-type formerEvents[T any] struct {
-	eventStore[T]
+type formerEvents struct {
+	store
 	former   *Former
 	poisoned poisoned
+	each     func(eventVisitor)
 }
 
-func (s *formerEvents[T]) decode(r *wire.Reader) {
+// eventVisitor is given a run of one event, and the gap of its session.
+type eventVisitor func(run *Run, gap int64)
+
+func (s *formerEvents) decode(r *wire.Reader) {
 	switch {
-	case s.former.Merges && s.shared.Kind == Trailing:
+	case s.former.Merges && s.former.Rules.Kind == Trailing:
 		wire.GetList(r, r.Pos)
 	case s.former.Reduces:
 		r.Pos()
@@ -166,25 +171,30 @@ func (s *formerEvents[T]) decode(r *wire.Reader) {
 	if s.former.Reduces {
 		s.poisoned.decode(r)
 	}
-	s.eventStore.decode(r)
+	s.store.decode(r)
 }
 
-func (s *formerEvents[T]) moveTo(_, m *Machine, add func(*Run, int, int64)) {
+func (s *formerEvents) moveTo(_, m *Machine, add func(*Run, int, int64)) {
+	s.each(func(run *Run, gap int64) {
+		// A poisoned event was a dead letter. Only windows of a count need its place.
+		if !s.poisoned[run.Headers[0].Pos] || m.shared.Kind.HasCount() {
+			add(run, 0, gap)
+		}
+	})
+}
+
+func eachEvent[T any](s *eventStore[T], visit eventVisitor) {
 	gapOf, _ := s.shared.gapOf.(func(T) int64)
 	events, walk := NewEvents[T](), s.history.Between(view.Beginning, view.Ending)
 	for entries := s.history.Next(&walk); len(entries) > 0; entries = s.history.Next(&walk) {
 		for _, e := range entries {
-			// It was a dead letter. Only windows of a count need its place.
-			if s.poisoned[e.Pos] && !m.shared.Kind.HasCount() {
-				continue
-			}
 			events.Headers = append(events.Headers[:0], view.Header{Pos: e.Pos, Watermark: view.MinTime})
 			events.Values, events.Metadata = append(events.Values[:0], e.Value), append(events.Metadata[:0], MetadataOf(e.Origin))
 			var gap int64
 			if gapOf != nil {
 				gap = gapOf(e.Value)
 			}
-			add(&events.Run, 0, gap)
+			visit(&events.Run, gap)
 		}
 	}
 }

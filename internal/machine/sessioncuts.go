@@ -53,18 +53,22 @@ func (c *sessionSchedule) nextCut(m *Machine, at *Moment, p *Pane) bool {
 // claims is a store that can tell how far each event's claim reaches.
 type claims interface {
 	// claimsIn yields the time of each event in a span, and the end of its claim.
-	claimsIn(part span) iter.Seq2[int64, int64]
+	claimsIn(part span, yield func(ts, claimed int64) bool)
+}
+
+func (m *Machine) claimsIn(part span) iter.Seq2[int64, int64] {
+	return func(yield func(int64, int64) bool) { m.store.(claims).claimsIn(part, yield) }
 }
 
 // cut ends the first open session at a time, and makes sessions of its later events.
 func (c *sessionSchedule) cut(m *Machine, at int64) {
-	r, sessions, events := m.shared, &c.sessions.windows, m.store.(claims)
+	r, sessions := m.shared, &c.sessions.windows
 	first := sessions.Mutable(sessions.Seek(view.Pos{TS: c.nextFiring}))
 	opening, end := first.Value.opening, first.TS
 	first.TS, c.nextFiring = at, at
 	// Past the reach of the claims that were cut off, events hang together as they did.
 	reach := at
-	for _, claimed := range events.claimsIn(timeSpan(opening, at)) {
+	for _, claimed := range m.claimsIn(timeSpan(opening, at)) {
 		reach = max(reach, claimed)
 	}
 	if m.optional != nil && m.optional.reshaped != nil && opening < m.optional.reshaped.wholeFrom {
@@ -72,7 +76,7 @@ func (c *sessionSchedule) cut(m *Machine, at int64) {
 		m.optional.reshaped.wholeFrom = max(m.optional.reshaped.wholeFrom, reach)
 	}
 	var later []view.Entry[window]
-	for ts, claimed := range events.claimsIn(timeSpan(at, end)) {
+	for ts, claimed := range m.claimsIn(timeSpan(at, end)) {
 		if n := len(later); n == 0 || later[n-1].TS <= ts {
 			later = append(later, view.Entry[window]{Pos: view.Pos{TS: ts}, Value: window{opening: ts}})
 		}

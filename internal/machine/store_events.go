@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"iter"
-
 	"github.com/oriel-stream/oriel/internal/paged"
 	"github.com/oriel-stream/oriel/internal/view"
 	"github.com/oriel-stream/oriel/internal/wire"
@@ -15,19 +13,17 @@ type eventStore[T any] struct {
 }
 
 // claimsIn implements claims.
-func (s *eventStore[T]) claimsIn(part span) iter.Seq2[int64, int64] {
+func (s *eventStore[T]) claimsIn(part span, yield func(ts, claimed int64) bool) {
 	gapOf, _ := s.shared.gapOf.(func(T) int64)
-	return func(yield func(ts, claimed int64) bool) {
-		walk := s.history.Between(part.from, part.to)
-		for entries := s.history.Next(&walk); len(entries) > 0; entries = s.history.Next(&walk) {
-			for i := range entries {
-				gap := s.shared.Length
-				if gapOf != nil {
-					gap = gapOf(entries[i].Value)
-				}
-				if !yield(entries[i].TS, entries[i].TS+gap) {
-					return
-				}
+	walk := s.history.Between(part.from, part.to)
+	for entries := s.history.Next(&walk); len(entries) > 0; entries = s.history.Next(&walk) {
+		for i := range entries {
+			gap := s.shared.Length
+			if gapOf != nil {
+				gap = gapOf(entries[i].Value)
+			}
+			if !yield(entries[i].TS, entries[i].TS+gap) {
+				return
 			}
 		}
 	}

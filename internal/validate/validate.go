@@ -35,7 +35,10 @@ func (p Problem) Describe(names map[Field]string) string {
 // Problems is every mistake in a configuration, as one error.
 type Problems []Problem
 
-// When adds a problem with a field, if bad is true.
+// When adds a problem with a field, if bad is true. Generic code calls it often,
+// and every inlined copy would be compiled again for each type of event.
+//
+//go:noinline
 func (p *Problems) When(bad bool, field Field, format string, args ...any) {
 	if bad {
 		*p = append(*p, Problem{field, format, args})
