@@ -1,6 +1,7 @@
 package deque_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -102,7 +103,7 @@ func TestAnAgendaYieldsTheEarliestValue(t *testing.T) {
 		var want []deque.Timed[int]
 		next := 0
 		pop := func(t *rapid.T) {
-			first := *agenda.First()
+			first := deque.Timed[int]{Due: agenda.Next(), Value: agenda.First()}
 			got := agenda.Pop()
 			i := slices.Index(want, got)
 			if got != first || i < 0 || slices.ContainsFunc(want, func(w deque.Timed[int]) bool { return w.Due < got.Due }) {
@@ -128,7 +129,7 @@ func TestAnAgendaYieldsTheEarliestValue(t *testing.T) {
 		for len(want) > 0 {
 			pop(t)
 		}
-		if agenda.Len() != 0 || agenda.First() != nil {
+		if agenda.Len() != 0 || agenda.Next() != math.MaxInt64 {
 			t.Fatalf("%d values are left", agenda.Len())
 		}
 	})

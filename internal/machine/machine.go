@@ -235,7 +235,22 @@ func (m *Machine) Fresh() bool { return m.reader == nil || !m.reader.known }
 // Forget notes that the function was replaced by a fresh one.
 func (m *Machine) Forget() {
 	if m.reader != nil {
-		m.reader.known = false
+		m.reader.known, m.reader.function = false, nil
+	}
+}
+
+// Function returns what KeepFunction was last given, or nil if the next pane needs a fresh one.
+func (m *Machine) Function() any {
+	if m.reader == nil {
+		return nil
+	}
+	return m.reader.function
+}
+
+// KeepFunction, after a Commit, keeps the function that has had the pane, if it is to have the next.
+func (m *Machine) KeepFunction(function any) {
+	if !m.Fresh() {
+		m.reader.function = function
 	}
 }
 

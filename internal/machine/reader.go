@@ -24,6 +24,8 @@ type reader struct {
 	// will hand them back.
 	owing, releasing bool
 	owed             view.Bounds
+	// function is the owner's instance of it, while known.
+	function any
 }
 
 var nothing = span{view.Ending, view.Beginning}
@@ -62,7 +64,7 @@ func (r *reader) endAt(last view.Pos) {
 // clear leaves no previous pane. A release that is owed still comes.
 func (r *reader) clear() {
 	if r != nil {
-		r.known, r.shown, r.shownLen, r.places, r.listed = false, nothing, 0, nil, false
+		r.known, r.function, r.shown, r.shownLen, r.places, r.listed = false, nil, nothing, 0, nil, false
 	}
 }
 

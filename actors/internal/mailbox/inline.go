@@ -17,6 +17,8 @@ import (
 type backlog struct {
 	system, user deque.Deque[any]
 	suspended    bool
+	// busy is true while an inline mailbox's actor handles a message.
+	busy bool
 }
 
 func (b *backlog) next() (message any, system, ok bool) {
@@ -42,15 +44,16 @@ func (b *backlog) next() (message any, system, ok bool) {
 // failed actor has restarted by the time that the post returns.
 type Inline struct {
 	invoker actor.MessageInvoker
-	backlog *backlog // nil while empty and not suspended
-	busy    bool
-	// private is true if the actor's PID is not in the registry. See [Nursery].
-	private bool
+	// backlog is nil while the actor is idle. Every key has a mailbox, so it has no room for flags.
+	backlog *backlog
 }
+
+// justBusy stands for the backlog of an actor that is at work, and has nothing waiting. It is never changed.
+var justBusy = &backlog{busy: true}
 
 // PostUserMessage implements [actor.Mailbox].
 func (m *Inline) PostUserMessage(message any) {
-	if m.busy || m.backlog != nil {
+	if m.backlog != nil {
 		m.queue().user.Push(message)
 	} else {
 		m.invoke(message, false)
@@ -64,7 +67,7 @@ func (m *Inline) PostUserMessage(message any) {
 func (m *Inline) PostSystemMessage(message any) {
 	switch message.(type) {
 	case *actor.Started, *actor.Stop, *actor.Terminated: // the usual ones need no backlog
-		if !m.busy && m.backlog == nil {
+		if m.backlog == nil {
 			m.invoke(message, true)
 			m.drain()
 			return
@@ -76,48 +79,64 @@ func (m *Inline) PostSystemMessage(message any) {
 
 // invoke hands the actor a message, and its supervisor any panic.
 func (m *Inline) invoke(message any, system bool) {
-	m.busy = true
+	if m.backlog == nil {
+		m.backlog = justBusy
+	} else {
+		m.backlog.busy = true
+	}
+	returned := false
 	defer func() {
-		if !m.busy {
+		if returned {
 			return
 		}
 		if r := recover(); r != nil {
 			m.escalate(r)
+		} else {
+			m.rest()
 		}
-		m.busy = false
 	}()
 	if system {
 		m.invoker.InvokeSystemMessage(message)
 	} else {
 		m.invoker.InvokeUserMessage(message)
 	}
-	m.busy = false
+	returned = true
+	m.rest()
 }
 
-// escalate tells the supervisor of a panic. Protoactor suspends and restarts an
-// actor through its PID, so a private one is registered for as long as that takes.
+// rest notes that the actor is no longer at work.
+func (m *Inline) rest() {
+	if m.backlog == justBusy {
+		m.backlog = nil
+	} else {
+		m.backlog.busy = false
+	}
+}
+
+// escalate tells the supervisor of a panic. Protoactor suspends and restarts an actor
+// through its PID, so a [Nursery]'s child is registered for as long as that takes.
 func (m *Inline) escalate(recovered any) {
 	crash := fault.CrashOf(recovered)
-	if m.private {
-		ctx := m.invoker.(actor.Context)
+	if ctx, ok := m.invoker.(actor.Context); ok {
 		registry := ctx.ActorSystem().ProcessRegistry
-		registry.Add(failing{m, ctx}, ctx.Self().Id)
-		defer registry.Remove(ctx.Self())
+		if _, private := registry.Add(failing{m, ctx}, ctx.Self().Id); private {
+			defer registry.Remove(ctx.Self())
+		}
 	}
 	m.invoker.EscalateFailure(crash, nil)
-	m.busy = false
+	m.rest()
 	m.drain()
 }
 
 func (m *Inline) queue() *backlog {
-	if m.backlog == nil {
-		m.backlog = new(backlog)
+	if m.backlog == nil || m.backlog == justBusy {
+		m.backlog = &backlog{busy: m.backlog == justBusy}
 	}
 	return m.backlog
 }
 
 func (m *Inline) drain() {
-	for !m.busy && m.backlog != nil {
+	for m.backlog != nil && !m.backlog.busy {
 		message, system, ok := m.backlog.next()
 		switch {
 		case ok:

@@ -74,5 +74,5 @@ func (r *Role) Spawn(child actor.Actor, mailbox *Inline) {
 		panic(err)
 	}
 	system.ProcessRegistry.Remove(pid)
-	r.child, r.mailbox, mailbox.private = nil, nil, true
+	r.child, r.mailbox = nil, nil
 }

@@ -49,25 +49,25 @@ func (s *Shard[K]) estimate() state.Estimate {
 		perWindow += blockingBytes
 	}
 	e := state.Estimate{Fixed: env.States.Bytes() + int64(s.keys.table.count)*perKey}
-	e.All = e.Fixed + usage.Bytes + env.Stalls.Bytes + int64(s.keys.windows)*perWindow + b.accumulators.Of(usage.Accumulators)
+	e.All = e.Fixed + usage.Bytes + env.Stalls.Bytes + int64(s.keys.spawned)*perWindow + b.accumulators.Of(usage.Accumulators)
 	return e
 }
 
 // watchBudget is the cheap check that follows each window's work.
 func (s *Shard[K]) watchBudget(id uint32) {
 	const sampleEvery = 32
-	b, e := s.budget, &s.keys.entries[id]
+	b := s.budget
 	events := s.env.Counters.Accepted - b.events
 	b.messages, b.events = b.messages+1, b.events+events
 	if b.messages%sampleEvery == 1 || s.keys.table.count < sampleEvery {
-		b.perKey.add(footprint.Beyond(&e.key))
+		b.perKey.add(footprint.Beyond(&s.keys.table.keys[id]))
 	}
 	if b.numbering != s.numbering {
 		b.accumulators, b.numbering = state.Sizes{}, s.numbering
-		for id := range s.keys.entries {
+		for id := range s.keys.windows {
 			s.measure(uint32(id))
 		}
-	} else if e.idle != 0 || b.accumulators.Due(id, events) {
+	} else if s.keys.states[id] != live || b.accumulators.Due(id, events) {
 		s.measure(id)
 	}
 	if s.estimate().All-b.checked > s.config.Budget.Limit/32 {
@@ -76,8 +76,8 @@ func (s *Shard[K]) watchBudget(id uint32) {
 }
 
 func (s *Shard[K]) measure(id uint32) {
-	if e := &s.keys.entries[id]; e.window != nil && e.inUse && e.idle == 0 {
-		s.budget.accumulators.Measure(id, e.window.Sample)
+	if w := s.keys.windows[id]; w != nil && s.keys.states[id] == live {
+		s.budget.accumulators.Measure(id, w.Sample)
 	} else {
 		s.budget.accumulators.Forget(id)
 	}
@@ -139,16 +139,15 @@ func (s *Shard[K]) shed(goal int64) {
 
 // sweep goes round the keys once at most, until the goal is met.
 func (s *Shard[K]) sweep(goal int64, visit func(uint32, *window.Window[K])) {
-	b, entries := s.budget, s.keys.entries
-	for range entries {
-		b.hand = (b.hand + 1) % len(entries)
-		e := &entries[b.hand]
-		if e.window == nil || !e.inUse || e.idle != 0 {
+	b, windows := s.budget, s.keys.windows
+	for range windows {
+		b.hand = (b.hand + 1) % len(windows)
+		if windows[b.hand] == nil || s.keys.states[b.hand] != live {
 			continue
 		}
 		if s.estimate().All <= goal {
 			return
 		}
-		visit(uint32(b.hand), e.window)
+		visit(uint32(b.hand), windows[b.hand])
 	}
 }

@@ -111,7 +111,7 @@ func (s *Shard[K]) address(block *message.Block[K]) {
 	for i := table.lookUp(keys, tags); i < len(tags); i += table.lookUp(keys[i:], tags[i:]) {
 		s.admitKey(keys[i], tags[i])
 	}
-	m.count(tags, len(s.keys.entries))
+	m.count(tags, len(s.keys.windows))
 	m.blocks, m.bytes = append(m.blocks, block), m.bytes+block.Bytes
 	if len(block.Metadata) > 0 {
 		m.described = true

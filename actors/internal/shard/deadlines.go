@@ -5,55 +5,49 @@ import (
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// deadlines queues keys by when they are due. Nothing is ever searched for: a key
-// remembers the time that it is queued at, and any other entry for it is stale. A
-// deadline that moves later keeps its entry, and is queued again when that comes
-// up, so a session that keeps growing costs little here.
+// deadlines queues keys by when they are due. Nothing is ever searched for: an entry
+// at another time than its key's deadline is stale. A deadline that moves later is only
+// queued again when an earlier entry comes up, so a session that keeps growing costs little here.
 type deadlines struct {
 	agenda deque.Agenda[uint32]
-	// keys is by ID, and stops at the last key that has had a deadline.
-	keys []deadline
+	// times is by ID, and stops at the last key that has had a deadline.
+	times []int64
+	// moved is true for the keys whose deadline is later than their entry.
+	moved []bool
 }
-
-type deadline struct{ due, queuedAt int64 }
-
-var noDeadline = deadline{view.MaxTime, view.MaxTime}
 
 // set changes a key's deadline. MaxTime means none.
 func (d *deadlines) set(id uint32, due int64) {
-	if int(id) >= len(d.keys) {
-		if due == view.MaxTime {
-			return
-		}
-		for int(id) >= len(d.keys) {
-			d.keys = append(d.keys, noDeadline)
-		}
+	was := d.of(id)
+	if due == was {
+		return
 	}
-	key := &d.keys[id]
-	key.due = due
-	if due < key.queuedAt {
-		key.queuedAt = due
-		d.agenda.Push(due, id)
-		if d.agenda.Len() > 2*len(d.keys)+1024 {
+	for int(id) >= len(d.times) {
+		d.times, d.moved = append(d.times, view.MaxTime), append(d.moved, false)
+	}
+	d.times[id], d.moved[id] = due, due > was && due != view.MaxTime
+	if due < was {
+		if d.agenda.Push(due, id); d.agenda.Len() > 2*len(d.times)+1024 {
 			d.rebuild()
 		}
 	}
 }
 
 func (d *deadlines) of(id uint32) int64 {
-	if int(id) >= len(d.keys) {
+	if int(id) >= len(d.times) {
 		return view.MaxTime
 	}
-	return d.keys[id].due
+	return d.times[id]
 }
 
 // rebuild leaves no stale entry.
 func (d *deadlines) rebuild() {
-	keys := d.keys
 	d.agenda = deque.Agenda[uint32]{}
-	for id := range keys {
-		keys[id].queuedAt = view.MaxTime
-		d.set(uint32(id), keys[id].due)
+	clear(d.moved)
+	for id, due := range d.times {
+		if due != view.MaxTime {
+			d.agenda.Push(due, uint32(id))
+		}
 	}
 }
 
@@ -67,25 +61,18 @@ func (d *deadlines) renumber(old []uint32) {
 }
 
 // next returns a time no later than the first deadline.
-func (d *deadlines) next() int64 {
-	if first := d.agenda.First(); first != nil {
-		return first.Due
-	}
-	return view.MaxTime
-}
+func (d *deadlines) next() int64 { return d.agenda.Next() }
 
 // due reports whether some key is due at or before now. It leaves next exact if so.
 func (d *deadlines) due(now int64) bool {
-	for first := d.agenda.First(); first != nil && first.Due <= now; first = d.agenda.First() {
-		id, key := first.Value, &d.keys[first.Value]
-		live := key.queuedAt == first.Due
-		if live && key.due == first.Due {
+	for d.agenda.Len() > 0 && d.agenda.Next() <= now {
+		id := d.agenda.First()
+		if d.times[id] == d.agenda.Next() {
 			return true
 		}
-		d.agenda.Pop()
-		if live {
-			key.queuedAt = view.MaxTime
-			d.set(id, key.due)
+		if d.agenda.Pop(); d.moved[id] {
+			d.moved[id] = false
+			d.agenda.Push(d.times[id], id)
 		}
 	}
 	return false
@@ -94,6 +81,6 @@ func (d *deadlines) due(now int64) bool {
 // pop returns the key that due found, which then has no deadline.
 func (d *deadlines) pop() uint32 {
 	id := d.agenda.Pop().Value
-	d.keys[id] = noDeadline
+	d.times[id], d.moved[id] = view.MaxTime, false
 	return id
 }

@@ -121,16 +121,16 @@ func (s *Shard[K]) emptyDelivery() {
 // warm reads what a window is about to. Few of those reads wait for another, so their cache
 // misses overlap, also with those of the next windows, as they would not during a message.
 func (s *Shard[K]) warm(id uint32) {
-	if w := s.keys.entries[id].window; w != nil {
+	if w := s.keys.windows[id]; w != nil {
 		s.warmed += w.Warm() + s.byWatermark.of(id)
 	}
 }
 
 // warmDue warms the next windows that are due.
 func (s *Shard[K]) warmDue() {
-	for _, next := range s.byWatermark.agenda.Soon(groupKeys) {
-		if next.Due <= s.horizon() && s.byWatermark.of(next.Value) == next.Due {
-			s.warm(next.Value)
+	for _, id := range s.byWatermark.agenda.Soon(groupKeys) {
+		if s.byWatermark.of(id) <= s.horizon() {
+			s.warm(id)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (s *Shard[K]) warmDue() {
 // deliver posts the delivery to a key's window, which handles it at once, and then
 // files the key under its next deadlines.
 func (s *Shard[K]) deliver(id uint32, quota int) {
-	w, d := s.keys.entries[id].window, &s.delivery
+	w, d := s.keys.windows[id], &s.delivery
 	if w == nil {
 		w = s.load(id)
 	}

@@ -3,6 +3,7 @@ package shard
 import (
 	"slices"
 
+	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/actors/internal/window"
 	"github.com/oriel-stream/oriel/internal/deque"
 )
@@ -13,26 +14,28 @@ import (
 // idle key is retired only at the end of the next round of mail. Its ID and its
 // window then serve the next new key, until a whole tick has had no use for them.
 type keys[K comparable] struct {
-	table   table[K]
-	entries []entry[K]
+	table table[K]
+	// windows has nil for a key that is cold, and for a vacant ID.
+	windows []*window.Window[K]
+	states  []keyState
 	idleKeys
 	// spare is the free IDs that have a window, and vacant those that have none.
 	// unneeded is the fewest spare that there have been since the last tick.
 	spare, vacant []uint32
 	unneeded      int
-	// windows counts the window actors.
-	windows int
+	// spawned counts the window actors.
+	spawned int
 }
 
-type entry[K comparable] struct {
-	// window is nil if the key is cold, or the ID is vacant.
-	window *window.Window[K]
-	key    K
-	hash   uint32
-	inUse  bool
-	// idle is 0, or the mark of the round in which the key went idle.
-	idle uint8
-}
+type keyState uint8
+
+const (
+	free keyState = iota
+	live
+	// An idle key has one of two states, by the round in which it went idle.
+	idleInEvenRound
+	idleInOddRound
+)
 
 type idleKeys struct {
 	idle int
@@ -42,12 +45,12 @@ type idleKeys struct {
 	round           uint8
 }
 
-// mark returns what tells this round's idle keys from the last one's.
-func (i *idleKeys) mark() uint8 { return i.round%2 + 1 }
+// idleNow returns the state that tells this round's idle keys from the last one's.
+func (i *idleKeys) idleNow() keyState { return idleInEvenRound + keyState(i.round%2) }
 
 // add gives a new key an ID.
 func (k *keys[K]) add(key K, hash uint32) uint32 {
-	id := uint32(len(k.entries))
+	id := uint32(len(k.states))
 	switch {
 	case len(k.spare) > 0:
 		id = deque.Pop(&k.spare)
@@ -55,25 +58,31 @@ func (k *keys[K]) add(key K, hash uint32) uint32 {
 	case len(k.vacant) > 0:
 		id = deque.Pop(&k.vacant)
 	default:
-		k.entries = append(k.entries, entry[K]{})
+		k.windows, k.states = append(k.windows, nil), append(k.states, free)
 	}
-	e := &k.entries[id]
-	e.key, e.hash, e.inUse = key, hash, true
+	k.states[id] = live
 	k.table.add(key, hash, id)
 	return id
 }
 
 func (k *keys[K]) setIdle(id uint32, idle bool) {
-	switch e := &k.entries[id]; {
-	case idle && e.idle != k.mark():
-		if e.idle == 0 {
+	switch state := &k.states[id]; {
+	case idle && *state != k.idleNow():
+		if *state == live {
 			k.idle++
 		}
-		e.idle, k.recent = k.mark(), append(k.recent, id)
-	case !idle && e.idle != 0:
-		e.idle = 0
+		*state, k.recent = k.idleNow(), append(k.recent, id)
+	case !idle && *state != live:
+		*state = live
 		k.idle--
 	}
+}
+
+// hashOf works a key's hash out again, which is seldom needed and would take room to keep.
+func (s *Shard[K]) hashOf(id uint32) uint32 {
+	s.router.Hash(s.keys.table.keys[id:id+1], s.hashed[:])
+	_, hash := message.Split(s.hashed[0], s.router.Shards)
+	return hash
 }
 
 // admitKey gives a new key an ID and a window.
@@ -87,21 +96,20 @@ func (s *Shard[K]) admitKey(key K, hash uint32) (id uint32) {
 
 // open gives a key a window, unless its ID has a spare one.
 func (s *Shard[K]) open(id uint32) *window.Window[K] {
-	e := &s.keys.entries[id]
-	if e.window == nil {
-		e.window = s.env.Spawn()
-		s.keys.windows++
+	k := &s.keys
+	if k.windows[id] == nil {
+		k.windows[id] = s.env.Spawn()
+		k.spawned++
 	}
-	e.window.Assign(e.key)
-	return e.window
+	k.windows[id].Assign(k.table.keys[id])
+	return k.windows[id]
 }
 
 // close stops a key's window.
 func (s *Shard[K]) close(id uint32) {
-	e := &s.keys.entries[id]
-	e.window.Stop()
-	e.window = nil
-	s.keys.windows--
+	s.keys.windows[id].Stop()
+	s.keys.windows[id] = nil
+	s.keys.spawned--
 }
 
 // endRound retires the keys that have been idle since the last round. The mail must be empty.
@@ -112,13 +120,13 @@ func (s *Shard[K]) endRound() {
 	defer s.config.Watch.Keys.Unlock()
 	var none K
 	for _, id := range k.earlier {
-		if e := &k.entries[id]; e.idle == k.mark() {
+		if k.states[id] == k.idleNow() {
 			if s.ledger != nil {
 				s.ledger.Retire(id)
 			}
-			k.table.remove(e.hash, id)
-			e.window.Assign(none)
-			*e = entry[K]{window: e.window}
+			k.table.remove(s.hashOf(id), id)
+			k.windows[id].Assign(none)
+			k.states[id] = free
 			k.idle--
 			k.spare = append(k.spare, id)
 		}
@@ -146,16 +154,16 @@ func (s *Shard[K]) stopSpares(n int) {
 // numbering the keys afresh. The mail must be empty.
 func (s *Shard[K]) compact() {
 	was := &s.keys
-	if len(was.vacant) < 1024 || 4*len(was.vacant) < 3*len(was.entries) {
+	if len(was.vacant) < 1024 || 4*len(was.vacant) < 3*len(was.states) {
 		return
 	}
 	s.retireIdle()
 	s.stopSpares(len(was.spare))
-	now, old := keys[K]{table: newTable[K](), windows: was.windows}, make([]uint32, 0, was.table.count)
-	for id := range was.entries {
-		if e := &was.entries[id]; e.inUse {
-			renumbered := now.add(e.key, e.hash)
-			now.entries[renumbered].window = e.window
+	now, old := keys[K]{table: newTable[K](), spawned: was.spawned}, make([]uint32, 0, was.table.count)
+	for id, state := range was.states {
+		if state != free {
+			renumbered := now.add(was.table.keys[id], s.hashOf(uint32(id)))
+			now.windows[renumbered] = was.windows[id]
 			old = append(old, uint32(id))
 		}
 	}

@@ -21,7 +21,7 @@ func (s *Shard[K]) load(id uint32) *window.Window[K] {
 
 // AppendKey implements [state.Keys].
 func (s *Shard[K]) AppendKey(dst []byte, id uint32) []byte {
-	return s.appendKey(dst, s.keys.entries[id].key)
+	return s.appendKey(dst, s.keys.table.keys[id])
 }
 
 func (s *Shard[K]) appendKey(dst []byte, key K) []byte {
@@ -34,7 +34,7 @@ func (s *Shard[K]) appendKey(dst []byte, key K) []byte {
 
 // EncodeWindow implements [state.Keys].
 func (s *Shard[K]) EncodeWindow(w *wire.Writer, id uint32) format.Header {
-	return s.keys.entries[id].window.Encode(w)
+	return s.keys.windows[id].Encode(w)
 }
 
 // snapshot encodes all that has changed since the last one.

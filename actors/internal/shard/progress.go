@@ -60,8 +60,8 @@ func (s *Shard[K]) meet(b *message.Barrier) {
 		b.Snapshots[s.config.Index] = s.snapshot()
 	case b.Kind == message.Drain:
 		s.latest.Draining, s.delivery.Now.Draining = true, true
-		for id := range s.keys.entries {
-			if e := &s.keys.entries[id]; e.inUse && e.idle == 0 {
+		for id, state := range s.keys.states {
+			if state == live {
 				s.byWatermark.set(uint32(id), min(s.byWatermark.of(uint32(id)), lastDue))
 			}
 		}

@@ -107,7 +107,7 @@ func (set *Set[K]) BeginReshape(former *machine.Former, wholeFrom int64) error {
 // reshape gives each key its new windows, before the shard takes any message. They
 // count as changed, so the next checkpoint replaces the former job's in one commit.
 func (s *Shard[K]) reshape() {
-	for id := range uint32(len(s.keys.entries)) {
+	for id := range uint32(len(s.keys.windows)) {
 		if !s.env.Running() {
 			return
 		}

@@ -105,6 +105,8 @@ type Shard[K comparable] struct {
 	worked, wantsTick bool
 	// warmed keeps reads ahead from being optimised away.
 	warmed int64
+	// hashed is room for hashOf. As a variable it would be allocated.
+	hashed [1]uint64
 	// numbering counts the times that the keys have had new IDs.
 	numbering int
 }
@@ -149,8 +151,8 @@ func (s *Shard[K]) Receive(ctx actor.Context) {
 		s.conclude(false) // restored keys have deadlines
 	case *actor.Stopping:
 		s.env.Stop()
-		for id := range s.keys.entries {
-			if s.keys.entries[id].window != nil {
+		for id := range s.keys.windows {
+			if s.keys.windows[id] != nil {
 				s.close(uint32(id))
 			}
 		}
@@ -286,7 +288,7 @@ func (s *Shard[K]) horizon() int64 {
 func (s *Shard[K]) settle(reply *window.Call[K]) {
 	_, hash := s.router.Route(reply.Key)
 	id, _ := s.keys.table.find(reply.Key, hash)
-	s.keys.entries[id].window.Post(reply)
+	s.keys.windows[id].Post(reply)
 	if !s.env.Running() {
 		return
 	}

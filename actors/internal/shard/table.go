@@ -10,20 +10,21 @@ const (
 // that ingress has computed already, and looks many keys up at a time.
 type table[K comparable] struct {
 	// slots is probed linearly. Its length is a power of two, and at most half is used.
-	slots []slot[K]
+	slots []slot
+	// keys is by ID. Slots outnumber them, so a slot is kept small.
+	keys  []K
 	count int
 	// touched keeps reads ahead from being optimised away.
 	touched uint32
 }
 
-type slot[K comparable] struct {
-	key  K
+type slot struct {
 	hash uint32
 	// ref is the key's ID plus one, or 0 in an empty slot.
 	ref uint32
 }
 
-func newTable[K comparable]() table[K] { return table[K]{slots: make([]slot[K], minTableSize)} }
+func newTable[K comparable]() table[K] { return table[K]{slots: make([]slot, minTableSize)} }
 
 // prefetch reads the slots of some hashes. No read waits for another, so their
 // cache misses overlap, as those of lookUp cannot.
@@ -41,7 +42,7 @@ func (t *table[K]) prefetch(hashes []uint32) {
 // lookUp replaces the tags of some keys, which are their hashes, with their IDs. It
 // stops at the first key that has none, and returns how many it replaced.
 func (t *table[K]) lookUp(keys []K, tags []uint32) int {
-	slots, mask := t.slots, uint32(len(t.slots)-1)
+	slots, known, mask := t.slots, t.keys, uint32(len(t.slots)-1)
 	keys = keys[:len(tags)]
 	for i, hash := range tags {
 		for at := hash; ; at++ {
@@ -49,7 +50,7 @@ func (t *table[K]) lookUp(keys []K, tags []uint32) int {
 			if s.ref == 0 {
 				return i
 			}
-			if s.hash == hash && s.key == keys[i] {
+			if s.hash == hash && known[s.ref-1] == keys[i] {
 				tags[i] = s.ref - 1
 				break
 			}
@@ -64,22 +65,26 @@ func (t *table[K]) find(key K, hash uint32) (id uint32, ok bool) {
 	return tags[0], n == 1
 }
 
+// add gives a key an ID that is free, or the next one.
 func (t *table[K]) add(key K, hash, id uint32) {
-	t.count++
+	if t.count++; int(id) == len(t.keys) {
+		t.keys = append(t.keys, key)
+	}
+	t.keys[id] = key
 	// While the table fits in the cache, a collision costs more than room does.
 	if 2*t.count > len(t.slots) || 8*t.count > len(t.slots) && len(t.slots) < cachedTableSize {
 		old := t.slots
-		t.slots = make([]slot[K], 2*len(old))
+		t.slots = make([]slot, 2*len(old))
 		for i := range old {
 			if old[i].ref != 0 {
 				*t.vacancy(old[i].hash) = old[i]
 			}
 		}
 	}
-	*t.vacancy(hash) = slot[K]{key, hash, id + 1}
+	*t.vacancy(hash) = slot{hash, id + 1}
 }
 
-func (t *table[K]) vacancy(hash uint32) *slot[K] {
+func (t *table[K]) vacancy(hash uint32) *slot {
 	mask := uint32(len(t.slots) - 1)
 	for t.slots[hash&mask].ref != 0 {
 		hash++
@@ -99,6 +104,7 @@ func (t *table[K]) remove(hash, id uint32) {
 			t.slots[hole], hole = t.slots[i], i
 		}
 	}
-	t.slots[hole] = slot[K]{}
+	var none K
+	t.slots[hole], t.keys[id] = slot{}, none
 	t.count--
 }

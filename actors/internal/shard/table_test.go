@@ -18,8 +18,8 @@ func TestTheKeyTableAgreesWithAMap(t *testing.T) {
 				got.remove(hashOf(key), id)
 				delete(want, key)
 			} else {
-				got.add(key, hashOf(key), uint32(step))
-				want[key] = uint32(step)
+				want[key] = uint32(len(got.keys))
+				got.add(key, hashOf(key), want[key])
 			}
 			for key := range 41 {
 				id, found := got.find(key, hashOf(key))

@@ -82,7 +82,7 @@ func (s *Contexts[K]) expireAt(key K, at int64) {
 
 // Expire deletes the state that has expired at a watermark. No pane from before that may be still to come.
 func (s *Contexts[K]) Expire(watermark int64) {
-	for s.expiries.Len() > 0 && s.expiries.First().Due <= watermark {
+	for s.expiries.Len() > 0 && s.expiries.Next() <= watermark {
 		first := s.expiries.Pop()
 		if s.queuedAt[first.Value] == first.Due {
 			delete(s.queuedAt, first.Value)

@@ -24,13 +24,10 @@ func (w *Window[K]) activate() bool {
 		env.prepare(c)
 		c.pane, c.replyTo = env.call.pane, env.parent
 	}
-	c.Key, c.instance, c.scope.attempt, c.scope.state = w.key, w.instance, 1, env.States.Of(w.key)
+	c.Key, c.instance, c.scope.attempt, c.scope.state = w.key, w.machine.Function(), 1, env.States.Of(w.key)
 	c.scope.watermark = w.machine.Watermark(&c.pane)
-	if w.machine.Fresh() {
-		c.instance = nil
-	}
-	if w.stall != nil {
-		c.scope.attempt += w.stall.failures
+	if w.stall() != nil {
+		c.scope.attempt += w.stall().failures
 	}
 	c.activation.Show(w.key, &w.machine)
 	if c.replyTo == nil {
@@ -62,7 +59,6 @@ func (w *Window[K]) blockingFunction() *blockingFunction {
 // settle acts on the function's reply, and reports whether the pane is done with.
 func (w *Window[K]) settle(c *Call[K]) bool {
 	env, outcome := w.env, machine.Published
-	w.instance = c.instance
 	scope, events, readErr := c.activation.Effects()
 	switch {
 	case readErr != nil:
@@ -91,7 +87,8 @@ func (w *Window[K]) settle(c *Call[K]) bool {
 		}
 	}
 	w.machine.Commit(&c.pane, outcome)
-	if w.stall != nil {
+	w.machine.KeepFunction(c.instance)
+	if w.stall() != nil {
 		w.nextPane()
 	}
 	return true

@@ -14,10 +14,10 @@ import (
 // the pane in hand, with its held events.
 func (w *Window[K]) Encode(out *wire.Writer) format.Header {
 	header := format.Header{Events: w.machine.Len(), Pages: w.machine.Encode(out)}
-	if w.stall == nil {
+	if w.stall() == nil {
 		out.Count(0)
 	} else {
-		header.Pages = w.stall.encode(out, w.env.Operator, header.Pages)
+		header.Pages = w.stall().encode(out, w.env.Operator, header.Pages)
 	}
 	if out.Err != nil {
 		fault.MustCode(fmt.Sprintf("encode the window of key %#v", w.key), out.Err)

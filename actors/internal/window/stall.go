@@ -43,30 +43,45 @@ type stall struct {
 }
 
 func (w *Window[K]) nextPane() {
-	s := w.stall
+	s := w.stall()
 	if s.stuck {
 		w.env.Watch.Clear(w.key)
 	}
 	s.failures, s.since, s.stuck, s.warned = 0, 0, false, false
 }
 
-func (w *Window[K]) ensureStall() *stall {
-	if w.stall == nil {
-		w.stall = new(stall)
+func (w *Window[K]) stall() *stall {
+	if w.extras == nil {
+		return nil
 	}
-	return w.stall
+	return w.extras.stall
+}
+
+func (w *Window[K]) ensureStall() *stall {
+	if w.stall() == nil {
+		w.ensureExtras().stall = new(stall)
+	}
+	return w.extras.stall
+}
+
+// endStall also frees the extras, if it was only the stall that needed them.
+func (w *Window[K]) endStall() {
+	x := w.extras
+	if x.stall = nil; x.function == nil && x.request == nil && x.acks.empty() && x.duplicateAcks.empty() && x.probeAcks.empty() {
+		w.extras = nil
+	}
 }
 
 // Waiting reports whether the window waits for a backoff, a function or its turn to
 // answer a caller. calling is true if it is a function, which may be reading its events.
 func (w *Window[K]) Waiting() (waiting, calling bool) {
-	return w.stall != nil || w.extras != nil && w.extras.request != nil, w.stall != nil && w.stall.started != nil
+	return w.stall() != nil || w.extras != nil && w.extras.request != nil, w.stall() != nil && w.stall().started != nil
 }
 
 // Describe fills in what the window knows of its key's state.
 func (w *Window[K]) Describe(key *message.KeyState[K]) {
 	key.Events = w.machine.Len()
-	if s := w.stall; s != nil {
+	if s := w.stall(); s != nil {
 		key.Held, key.Running, key.Backoff = s.counted.events, s.started != nil, s.waiting && s.started == nil
 		if s.waiting {
 			key.ClockDue = s.retryAt
@@ -76,7 +91,7 @@ func (w *Window[K]) Describe(key *message.KeyState[K]) {
 
 // resume takes the held events, unless the window waits. It reports whether none are left.
 func (w *Window[K]) resume(d *Delivery) bool {
-	s, env := w.stall, w.env
+	s, env := w.stall(), w.env
 	if s.waiting {
 		if s.retryAt > d.Now.Clock {
 			return false
@@ -95,7 +110,7 @@ func (w *Window[K]) resume(d *Delivery) bool {
 
 // recount brings the shard's counts up to date with the window's held events.
 func (w *Window[K]) recount() {
-	s, all := w.stall, &w.env.Stalls
+	s, all := w.stall(), &w.env.Stalls
 	before := s.count(w.env.Operator)
 	all.Held += s.counted.events - before.events
 	all.inMemory += s.counted.inMemory - before.inMemory
@@ -107,22 +122,22 @@ func (w *Window[K]) recount() {
 // They keep their credits, so senders still slow to the function's pace.
 func (w *Window[K]) SpillHeld() bool {
 	const minBytes = 1 << 10
-	if w.stall == nil || w.stall.counted.bytes <= minBytes {
+	if w.stall() == nil || w.stall().counted.bytes <= minBytes {
 		return false
 	}
-	w.stall.spillAll(w.env.pager, w.env.Operator)
+	w.stall().spillAll(w.env.pager, w.env.Operator)
 	w.recount()
 	return true
 }
 
 func (w *Window[K]) charge(credits int) {
-	w.env.Stalls.Charged += credits - w.stall.charged
-	w.stall.charged = credits
+	w.env.Stalls.Charged += credits - w.stall().charged
+	w.stall().charged = credits
 }
 
 // allowance returns how many more events a stuck key may hold in memory without credits.
 func (w *Window[K]) allowance() int {
-	s, env := w.stall, w.env
+	s, env := w.stall(), w.env
 	own, all := s.counted.inMemory-s.charged, env.Stalls.inMemory-env.Stalls.Charged
 	return max(min(env.Buffer-own, stuckKeys*env.Buffer-all), 0)
 }
@@ -164,17 +179,15 @@ func (w *Window[K]) hold(d *Delivery) {
 
 // replyStalled is reply for a window that has a stall.
 func (w *Window[K]) replyStalled(d *Delivery) {
-	s := w.stall
+	s := w.stall()
 	if !s.waiting {
-		if w.extras != nil {
-			w.releaseAcks() // a Blocking function's pane is committed outside fire
-		}
+		w.releaseAcks() // a Blocking function's pane is committed outside fire
 		if s.counted.events == 0 && s.failures == 0 {
-			w.stall = nil
+			w.endStall()
 		}
 		w.reply(d)
-		d.Idle = d.Idle && w.stall == nil
-		if w.stall != nil && !w.env.Running() {
+		d.Idle = d.Idle && w.stall() == nil
+		if w.stall() != nil && !w.env.Running() {
 			d.Due = view.MaxTime
 		}
 		return
@@ -184,7 +197,7 @@ func (w *Window[K]) replyStalled(d *Delivery) {
 
 // checkStuck notices that a waiting window is stuck, and returns when to look again.
 func (w *Window[K]) checkStuck(now int64) int64 {
-	s := w.stall
+	s := w.stall()
 	if s.since == 0 {
 		s.since = now
 		if s.started != nil {

@@ -71,9 +71,9 @@ func (s *Stalls) wake(w *wait) {
 
 // Limit holds a shard's progress back to before the earliest pane that is waited for.
 func (s *Stalls) Limit(progress view.Pos) view.Pos {
-	for first := s.byStamp.First(); first != nil && first.Due <= progress.TS; first = s.byStamp.First() {
-		if first.Value.waiting && first.Value.stamp.TS == first.Due {
-			return view.Pos{TS: view.Plus(first.Due, -1)}
+	for s.byStamp.Len() > 0 && s.byStamp.Next() <= progress.TS {
+		if first, at := s.byStamp.First(), s.byStamp.Next(); first.waiting && first.stamp.TS == at {
+			return view.Pos{TS: view.Plus(at, -1)}
 		}
 		s.byStamp.Pop()
 	}

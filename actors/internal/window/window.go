@@ -70,17 +70,15 @@ type Peek struct {
 type Window[K comparable] struct {
 	mailbox mailbox.Inline
 	env     *Env[K]
-	// stall is nil unless the window waits for its function, or holds events.
-	stall   *stall
 	machine machine.Machine
 	key     K
-	// instance is the key's function, between calls.
-	instance any
-	extras   *extras
+	extras  *extras
 }
 
 // extras is what only some streams' windows need.
 type extras struct {
+	// stall is nil unless the window waits for its function, or holds events.
+	stall *stall
 	// acks is those of stored events, and duplicateAcks those that must not come before one of these.
 	acks, duplicateAcks pendingAcks
 	// probeAcks is those of an as-of join's left events, which need not wait for an older right one.
@@ -105,7 +103,7 @@ func (w *Window[K]) Warm() int64 { return w.mailbox.Warm() + w.machine.Warm() }
 
 // Assign gives an idle window to a key. A spawn costs as much as many events, so
 // the windows of retired keys serve new ones.
-func (w *Window[K]) Assign(key K) { w.key, w.instance = key, nil }
+func (w *Window[K]) Assign(key K) { w.key = key }
 
 // Stop stops the window and its function.
 func (w *Window[K]) Stop() {
@@ -121,7 +119,7 @@ func (w *Window[K]) Receive(ctx actor.Context) {
 	case *Delivery:
 		w.deliver(m)
 	case *Call[K]:
-		w.env.Stalls.wake(&w.stall.wait)
+		w.env.Stalls.wake(&w.stall().wait)
 		w.settle(m)
 	case *Peek:
 		defer fault.Catch(&m.Err)
@@ -135,7 +133,7 @@ func (w *Window[K]) Receive(ctx actor.Context) {
 
 func (w *Window[K]) deliver(d *Delivery) {
 	defer w.recoverReducer(d)
-	free := w.stall == nil || w.resume(d)
+	free := w.stall() == nil || w.resume(d)
 	if free && w.take(d.Events, d) {
 		if due := w.machine.Due(); due <= d.Now.Watermark || d.Now.Draining || w.machine.Timed() {
 			w.fire(&d.Now, d)
@@ -146,7 +144,7 @@ func (w *Window[K]) deliver(d *Delivery) {
 	if env := w.env; env.request != nil {
 		w.ensureExtras().request, env.request = env.request, nil
 	}
-	if w.stall != nil {
+	if w.stall() != nil {
 		w.replyStalled(d)
 	} else {
 		w.reply(d)
