@@ -91,6 +91,7 @@ func (s *Sequence[V]) insertAnywhere(headers []view.Header, values []V, origins 
 func (s *Sequence[V]) merge(page []view.Entry[V], floor int, words []int64, headers []view.Header, values []V, origins []*view.Origin) []view.Entry[V] {
 	stored := len(page)
 	page = page[:stored+len(words)]
+	counted := origins != nil || s.pool.Measure != nil // otherwise Filled has nothing to do
 	for k := len(words) - 1; k >= 0; k-- {
 		i := words[k] & indexMask
 		ts := headers[i].TS
@@ -101,10 +102,12 @@ func (s *Sequence[V]) merge(page []view.Entry[V], floor int, words []int64, head
 		e := &page[stored+k]
 		e.TS, e.Seq, e.Origin = ts, headers[i].Seq, nil
 		e.Value = values[i]
-		if origins != nil {
-			e.Origin = origins[i]
+		if counted {
+			if origins != nil {
+				e.Origin = origins[i]
+			}
+			s.Filled(e)
 		}
-		s.Filled(e)
 	}
 	return page
 }
