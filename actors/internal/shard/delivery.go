@@ -2,6 +2,7 @@ package shard
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/internal/machine"
@@ -75,11 +76,14 @@ func (s *Shard[K]) deliverBlocks(id uint32) {
 }
 
 func (s *Shard[K]) deliverSorted() {
-	m := &s.mail
-	if m.place(); m.events*s.config.EventBytes <= sortedBytes {
+	m, size := &s.mail, s.config.EventBytes
+	if m.described {
+		size += int(unsafe.Sizeof(machine.Metadata{}))
+	}
+	if m.place(); m.events*size <= sortedBytes {
 		s.deliverBin(bin[K]{m.keys, m.blocks})
 	} else {
-		for _, b := range m.bins.split(m.blocks, &m.addresses, s.sorter, s.config.EventBytes, s.budget != nil) {
+		for _, b := range m.bins.split(m.blocks, &m.addresses, s.sorter, size, s.budget != nil) {
 			s.deliverBin(b)
 		}
 		m.bins.release(m.blocks, s.sorter, s.budget != nil)

@@ -80,19 +80,26 @@ func (s *sorter[K, T]) scatter(blocks []*message.Block[K], counts []uint32, base
 	// Writes to scattered places wait for memory one after another. Clearing brings it into the cache in one sweep.
 	clear(e.Headers)
 	clear(e.Values)
+	clear(e.Metadata)
 	for _, block := range blocks {
-		if !described {
+		if len(block.Metadata) > 0 {
+			scatterDescribed(block, counts, base, e)
+		} else {
 			scatterPlain(block, counts, base, e.Headers, e.Values)
-			continue
-		}
-		values := message.ValuesOf[T](block)
-		for i, id := range block.Tags[:block.Len] {
-			at := counts[id] - base
-			counts[id]++
-			e.Headers[at], e.Values[at], e.Metadata[at] = block.Headers[i], values[i], block.MetadataAt(i)
 		}
 	}
 	return &e.Run
+}
+
+func scatterDescribed[K comparable, T any](block *message.Block[K], counts []uint32, base uint32, e *machine.Events[T]) {
+	from, headers, values, metadata := message.ValuesOf[T](block), e.Headers, e.Values, e.Metadata
+	for i, id := range block.Tags[:block.Len] {
+		at := counts[id] - base
+		counts[id]++
+		headers[at] = block.Headers[i]
+		values[at] = from[i]
+		metadata[at] = block.Metadata[i]
+	}
 }
 
 // scatterPlain is the usual case, in a function of its own so that its variables fit in registers.
