@@ -9,9 +9,9 @@ import (
 // Estimates of what a key costs beside its events and accumulators, in bytes.
 const (
 	// keyBytes is its part of the table and the queues, which it needs even when cold.
-	keyBytes      = 160
-	windowBytes   = 450
-	functionBytes = 130
+	keyBytes      = 120
+	windowBytes   = 420
+	functionBytes = 145
 	blockingBytes = 900
 )
 
