@@ -9,6 +9,9 @@ import (
 // Events are sorted as words that have an offset in time above an index.
 const indexBits, indexMask = 12, 1<<12 - 1
 
+// manyEvents is how many are worth sorting all together, and not one by one as they are merged.
+const manyEvents = 40
+
 // wordOf reports false if the offset does not fit.
 func wordOf(ts, base int64, index int) (word int64, ok bool) {
 	word = (ts-base)<<indexBits | int64(index)
@@ -22,7 +25,10 @@ func (s *Sequence[V]) InsertAll(headers []view.Header, values []V, origins []*vi
 		if cap(s.tail)-len(s.tail) < len(headers) {
 			s.reserve(len(headers))
 		}
-		n := s.insertNearEnd(headers[:min(len(headers), cap(s.tail)-len(s.tail))], values, origins)
+		n := 0
+		if len(headers) < manyEvents {
+			n = s.insertNearEnd(headers[:min(len(headers), cap(s.tail)-len(s.tail))], values, origins)
+		}
 		if n == 0 {
 			n = s.insertAnywhere(headers, values, origins)
 		}
@@ -30,14 +36,14 @@ func (s *Sequence[V]) InsertAll(headers []view.Header, values []V, origins []*vi
 	}
 }
 
-// insertNearEnd merges some events into the tail, which has room. It stops at the
+// insertNearEnd merges a few events into the tail, which has room. It stops at the
 // first whose place is far back, and returns how many it added.
 func (s *Sequence[V]) insertNearEnd(headers []view.Header, values []V, origins []*view.Origin) int {
 	tail, floor := s.tail, s.droppedIn(len(s.pages()))
-	var words [nearby]int64
+	var words [manyEvents]int64
 	base, n := headers[0].TS, 0
 	earliest, bounded := view.MinTime, false
-	for ; n < len(headers) && n < len(words); n++ {
+	for ; n < len(headers); n++ {
 		ts := headers[n].TS
 		if !bounded && len(tail) > floor && ts < tail[len(tail)-1].TS {
 			if far := len(tail) - 2*nearby; far > floor || s.earlier != nil {
@@ -49,11 +55,7 @@ func (s *Sequence[V]) insertNearEnd(headers []view.Header, values []V, origins [
 		if ts < earliest || !ok {
 			break
 		}
-		at := n
-		for ; at > 0 && words[at-1] > word; at-- {
-			words[at] = words[at-1]
-		}
-		words[at] = word
+		insertWord(words[:], n, word)
 	}
 	s.tail = s.merge(tail, floor, words[:n], headers, values, origins)
 	return n
@@ -62,7 +64,7 @@ func (s *Sequence[V]) insertNearEnd(headers []view.Header, values []V, origins [
 // insertAnywhere serves a busy key, whose disorder spans pages. It sorts many events first, so
 // that a page is moved up once for all that land in it. It returns how many it added.
 func (s *Sequence[V]) insertAnywhere(headers []view.Header, values []V, origins []*view.Origin) int {
-	words := s.pool.words[:0]
+	words := s.pool.sorter.words[:0]
 	for i := range min(len(headers), indexMask+1) {
 		word, ok := wordOf(headers[i].TS, headers[0].TS, i)
 		if !ok {
@@ -70,8 +72,8 @@ func (s *Sequence[V]) insertAnywhere(headers []view.Header, values []V, origins 
 		}
 		words = append(words, word)
 	}
-	slices.Sort(words)
-	for rest := words; len(rest) > 0; {
+	s.pool.sorter.words = words
+	for rest := s.pool.sorter.sort(); len(rest) > 0; {
 		entries, c := s.roomAt(headers[rest[0]&indexMask].Pos)
 		n := min(len(rest), cap(*entries)-len(*entries))
 		if entries != &s.tail {
@@ -83,7 +85,6 @@ func (s *Sequence[V]) insertAnywhere(headers []view.Header, values []V, origins 
 		}
 		*entries, rest = s.merge(*entries, c.Index, rest[:n], headers, values, origins), rest[n:]
 	}
-	s.pool.words = words
 	return len(words)
 }
 

@@ -57,7 +57,7 @@ type Pool[V any] struct {
 	// spilled counts the pages that are not in memory.
 	spilled int64
 	scratch wire.Writer
-	words   []int64
+	sorter  sorter
 	// Peeking keeps spilled pages spilled when they are read, so that nothing
 	// changes under a function that is reading on another goroutine.
 	Peeking bool
