@@ -96,7 +96,7 @@ func (s *Sequence[V]) reserve(n int) {
 		s.pool.wipe(s.tail[len(live):])
 		s.tail, s.head = s.tail[:len(live)], 0
 	case cap(s.tail) < PageSize:
-		s.resizeTail(min(len(live)+max(n, s.pool.growth(len(live))), PageSize))
+		s.resizeTail(min(max(len(live)+n, s.pool.grown(len(live), cap(s.tail))), PageSize))
 	case room == 0:
 		// The page is left nearly full, with a little room for stragglers.
 		s.splitTail(PageSize*7/8, PageSize)

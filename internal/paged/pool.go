@@ -94,12 +94,13 @@ func (p *Pool[V]) Trim() {
 
 func (p *Pool[V]) large() bool { return p.Slots()*int64(unsafe.Sizeof(view.Entry[V]{})) > largeBytes }
 
-// growth is how much room a full tail gains at least. Room saves moves, and is cheap while the pool is small.
-func (p *Pool[V]) growth(entries int) int {
+// grown returns the least size for a tail that has outgrown its room. Room saves moves and
+// allocations, and is cheap while the pool is small.
+func (p *Pool[V]) grown(entries, room int) int {
 	if p.large() || entries == 0 {
-		return entries / 4
+		return entries + entries/4
 	}
-	return max(entries, 3)
+	return max(2*room, entries+3)
 }
 
 // buffer returns an empty buffer with room for n entries. n must not be over PageSize.
