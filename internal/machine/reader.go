@@ -24,7 +24,7 @@ type reader struct {
 	// will hand them back.
 	owing, releasing bool
 	owed             view.Bounds
-	// function is the owner's instance of it, while known.
+	// function is the instance that has had that pane, or nil. The machine only keeps it for its window.
 	function any
 }
 

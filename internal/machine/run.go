@@ -36,11 +36,7 @@ type Extra struct {
 }
 
 // Request is a caller that waits for an answer.
-type Request interface {
-	Refuse(error)
-	// Conditional reports whether the caller may decline its event.
-	Conditional() bool
-}
+type Request interface{ Refuse(error) }
 
 var noExtra Extra
 

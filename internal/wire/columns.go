@@ -30,6 +30,13 @@ type head struct {
 	Origin *view.Origin
 }
 
+// These do not compile unless an entry begins as a head does.
+var (
+	_ [unsafe.Offsetof(head{}.Pos)]byte    = [unsafe.Offsetof(view.Entry[byte]{}.Pos)]byte{}
+	_ [unsafe.Offsetof(head{}.Origin)]byte = [unsafe.Offsetof(view.Entry[byte]{}.Origin)]byte{}
+	_ [unsafe.Sizeof(head{})]byte          = [unsafe.Offsetof(view.Entry[byte]{}.Value)]byte{}
+)
+
 // table is a list of entries without its type.
 type table struct {
 	heads  unsafe.Pointer

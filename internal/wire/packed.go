@@ -90,7 +90,7 @@ func (p *packed) next() uint64 {
 		rest = padded[:]
 	}
 	step := binary.LittleEndian.Uint64(rest)>>shift | uint64(rest[8])<<(64-shift)
-	p.number += p.least + step&(1<<p.width-1)*p.unit
+	p.number += p.least + (step&(1<<p.width-1))*p.unit
 	p.at += p.width
 	return number
 }

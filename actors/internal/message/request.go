@@ -74,9 +74,6 @@ type Request[K comparable, R any] struct {
 	unwatch atomic.Pointer[func() bool]
 }
 
-// Conditional implements [machine.Request].
-func (r *Request[K, R]) Conditional() bool { return r.Accept != nil }
-
 // Decide calls Accept, unless the request has been withdrawn.
 func (r *Request[K, R]) Decide(value R) (stored bool) {
 	return !r.decided.Swap(true) && r.Accept(value)

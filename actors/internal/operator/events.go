@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/oriel-stream/oriel/actors/internal/fault"
-	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/plan"
@@ -48,13 +47,15 @@ func (o *operator[K, T, R]) storedGap(event T) int64 {
 	return facts.Gap
 }
 
-func (o *operator[K, T, R]) Reject(run *machine.Run, i int, reason error) *message.Rejected {
-	value := &machine.EventsOf[T](run).Values[i]
-	event := &message.Rejected{Header: run.Headers[i], Metadata: run.MetadataAt(i), Value: *value, Reason: reason}
-	if route := o.plan.Route; route != nil && event.Metadata.Input == nil {
-		event.Metadata.Input = &view.Origin{Input: o.plan.Inputs[route(value, "")].Name}
+func (o *operator[K, T, R]) Value(run *machine.Run, i int) any {
+	return machine.EventsOf[T](run).Values[i]
+}
+
+func (o *operator[K, T, R]) Input(run *machine.Run, i int) *view.Origin {
+	if input := run.MetadataAt(i).Input; input != nil || o.plan.Route == nil {
+		return input
 	}
-	return event
+	return &view.Origin{Input: o.plan.Inputs[o.plan.Route(&machine.EventsOf[T](run).Values[i], "")].Name}
 }
 
 func (o *operator[K, T, R]) Measure(run *machine.Run, i, end int) int64 {
@@ -71,13 +72,17 @@ func (o *operator[K, T, R]) Encode(w *wire.Writer, run *machine.Run, i int) {
 
 func (o *operator[K, T, R]) Decode(r *wire.Reader, run *machine.Run) (view.Pos, *view.Origin) {
 	var e view.Entry[T]
-	if r != nil {
-		entries := wire.GetEntries(r, o.plan.EventCodec, 1)
-		if r.Require(len(entries) == 1); r.Err == nil {
-			e = entries[0]
-		}
+	entries := wire.GetEntries(r, o.plan.EventCodec, 1)
+	if r.Require(len(entries) == 1); r.Err == nil {
+		e = entries[0]
 	}
 	events := machine.EventsOf[T](run)
 	events.Values = append(events.Values, e.Value)
 	return e.Pos, e.Origin
+}
+
+func (o *operator[K, T, R]) AppendBlank(run *machine.Run) {
+	var blank T
+	events := machine.EventsOf[T](run)
+	events.Values = append(events.Values, blank)
 }

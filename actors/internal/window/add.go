@@ -29,7 +29,7 @@ func (w *Window[K]) add(events *machine.Run, d *Delivery) {
 	verdict := w.machine.Add(events, &d.facts)
 	d.adding = nil
 	if extra.Request != nil && verdict <= machine.Duplicate {
-		env.request = extra.Request
+		env.request = extra
 	}
 	switch verdict {
 	case machine.PartlyLate:

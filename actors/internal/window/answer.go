@@ -2,8 +2,8 @@ package window
 
 import "github.com/oriel-stream/oriel/internal/machine"
 
-// takeRequest returns the caller of a pane, or nil if it has none or was asked before a restore.
-func (w *Window[K]) takeRequest(pane *machine.Pane) (request machine.Request) {
+// takeRequest returns the Extra that has a pane's caller, or nil if it has none or was asked before a restore.
+func (w *Window[K]) takeRequest(pane *machine.Pane) (request *machine.Extra) {
 	if !pane.Asked {
 		return nil
 	}
@@ -20,7 +20,7 @@ func (w *Window[K]) answer(c *Call[K]) machine.Outcome {
 	switch request := w.takeRequest(&c.pane); {
 	case request == nil:
 		return machine.Unpublished
-	case !c.activation.Answer(w.key, request):
+	case !c.activation.Answer(w.key, request.Request):
 		return w.decline()
 	}
 	return machine.Published
@@ -33,7 +33,7 @@ func (w *Window[K]) refuse(pane *machine.Pane, reason error) machine.Outcome {
 	if request == nil {
 		return machine.Failed
 	}
-	if request.Refuse(reason); request.Conditional() && !pane.Repeat {
+	if request.Request.Refuse(reason); request.Conditional && !pane.Repeat {
 		return w.decline()
 	}
 	return machine.Failed

@@ -83,8 +83,8 @@ type Env[K comparable] struct {
 	// call serves all activations but those of Blocking functions.
 	call Call[K]
 	acks []func()
-	// request is the caller that waits for the pane in hand, until that must wait past the message.
-	request machine.Request
+	// request has the caller that waits for the pane in hand, until that must wait past the message.
+	request *machine.Extra
 }
 
 // NewEnv returns the environment of a shard's windows. pager is nil without a store.
@@ -102,7 +102,7 @@ func NewEnv[K comparable](shared *Shared[K], index int, operator Operator[K], ou
 	return e
 }
 
-// renew makes afresh what keeps memory from one pane to the next.
+// renew replaces the scratch space that all panes share, so that nothing of the last one stays in memory.
 func (e *Env[K]) renew() {
 	e.acks, e.call = nil, Call[K]{}
 	if e.prepare(&e.call); !e.Rules.AskedOnly {

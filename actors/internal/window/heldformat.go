@@ -57,7 +57,7 @@ func decodeHeld(r *wire.Reader, values Events) *machine.Run {
 		if extra.OrNone().Writes == nil {
 			at, origin = values.Decode(r, events)
 		} else {
-			values.Decode(nil, events)
+			values.AppendBlank(events)
 		}
 		metadata := machine.MetadataOf(origin)
 		metadata.Extra = extra

@@ -16,7 +16,7 @@ import (
 type Operator[K comparable] interface {
 	machine.Supply
 	Events
-	// NewActivation returns one for the pane at a place.
+	// NewActivation returns an activation that works on whichever pane has last been written to pane.
 	NewActivation(pane *machine.Pane, scoper view.Scoper) Activation[K]
 	// Series is nil unless machines can answer many events at once.
 	Series() Series[K]
@@ -32,22 +32,26 @@ type Events interface {
 	NewRun() *machine.Run
 	// Inspect runs the spec's functions that only an event's window has use for.
 	Inspect(run *machine.Run, i int, facts *machine.Facts) error
-	// Reject returns a copy of an event, for a hook.
-	Reject(run *machine.Run, i int, reason error) *message.Rejected
+	// Value returns a copy of an event, for a hook. Input returns its input, which a join's events travel without.
+	Value(run *machine.Run, i int) any
+	Input(run *machine.Run, i int) *view.Origin
 	// Measure returns the memory of some events, and under a budget, of what they point to.
 	Measure(run *machine.Run, i, end int) int64
 	// Encode writes an event as a list of one entry.
 	Encode(w *wire.Writer, run *machine.Run, i int)
-	// Decode reads such a list, unless r is nil, and appends its value or a zero one to a run.
+	// Decode reads such a list, and appends its value to a run.
 	Decode(r *wire.Reader, run *machine.Run) (view.Pos, *view.Origin)
+	// AppendBlank appends a zero value, for a write of state, which has a place among events.
+	AppendBlank(run *machine.Run)
 }
 
 // Activation is the events and the value of one pane at a time.
 type Activation[K comparable] interface {
 	// Reduce works the value out, and reports whether there is one. It runs user code.
 	Reduce(m *machine.Machine) bool
-	// Show readies the events for Process, which has a key's function work the value out.
+	// Show finds the pane's events in a key's machine.
 	Show(key K, m *machine.Machine)
+	// Process gives those to the key's function, which it first makes if instance holds nil, and keeps the value.
 	Process(instance *any) error
 	// Effects returns the function's context if it has used that, the pane's number of events, and any failure to read them.
 	Effects() (scope *view.Scope, events int, readErr error)

@@ -54,7 +54,8 @@ func (w *Window[K]) blame(d *Delivery, recovered any) {
 		culprit := events.Next - 1
 		w.accept(events, d.addingFrom, culprit)
 		env.Counters.Accepted++
-		env.giveUp(env.noteFailure(w.key, nil, 1, crash.Cause), []view.Entry[any]{env.Operator.Reject(events, culprit, nil).Entry()})
+		event := view.Entry[any]{Pos: events.Headers[culprit].Pos, Origin: events.Origin(culprit), Value: env.Operator.Value(events, culprit)}
+		env.giveUp(env.noteFailure(w.key, nil, 1, crash.Cause), []view.Entry[any]{event})
 		env.Out.Ack(events.MetadataAt(culprit).Ack)
 		panic(restart)
 	}

@@ -14,7 +14,11 @@ import (
 )
 
 func (e *Env[K]) dropAt(events *machine.Run, i int, reason error) {
-	e.Drop(e.Operator.Reject(events, i, reason))
+	event := message.Rejected{Header: events.Headers[i], Metadata: events.MetadataAt(i), Reason: reason}
+	if e.OnLate != nil || e.OnRejected != nil { // the copy is allocated, and only a hook has use for it
+		event.Value, event.Metadata.Input = e.Operator.Value(events, i), e.Operator.Input(events, i)
+	}
+	e.Drop(&event)
 }
 
 // Drop counts, logs, hooks and acks an event that is in no window.

@@ -84,8 +84,8 @@ type extras struct {
 	// probeAcks is those of an as-of join's left events, which need not wait for an older right one.
 	probeAcks pendingAcks
 	function  *blockingFunction
-	// request is the caller that waits for a pane that outlasted its message, if any.
-	request machine.Request
+	// request has the caller that waits for a pane that outlasted its message, if any.
+	request *machine.Extra
 }
 
 func (w *Window[K]) ensureExtras() *extras {
