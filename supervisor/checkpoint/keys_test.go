@@ -23,13 +23,17 @@ func TestKeysCountsEachKeysPages(t *testing.T) {
 	if _, err := checkpoint.Keys(ctx, store, ints); !errors.Is(err, checkpoint.ErrNotFound) {
 		t.Errorf("an empty store gave %v", err)
 	}
-	op := windowing.Collect(windowing.Spec[int, int]{Key: func(n int) int { return n }, Window: windowing.TumblingCount(2 * many)})
+	op := windowing.Collect(windowing.Spec[int, int]{Key: func(n int) int { return n % 10 }, Window: windowing.TumblingCount(2 * many)})
 	sink := api.SinkFunc[int, []int](func(context.Context, api.Batch[int, []int]) error { return nil })
 	stream, err := actors.Spawn(system.Root, op, sink, actors.Config{Store: store})
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = stream.Send(ctx, append(slices.Repeat([]int{7}, many), 8)...)
+	events := []int{8}
+	for i := range many { // equal events would take no room
+		events = append(events, i*i%9973*10+7)
+	}
+	_, err = stream.Send(ctx, events...)
 	if err := errors.Join(err, stream.Stop(ctx)); err != nil {
 		t.Fatal(err)
 	}
