@@ -286,7 +286,7 @@ type sliceFactory[T, A, R any] struct {
 // NewSliceFactory returns the factory of machines that store no events.
 func NewSliceFactory[T, A, R any](rules Rules, pager paged.Pager, reducer Reducer[T, A, R]) Factory[T, R] {
 	f := &sliceFactory[T, A, R]{Reducer: reducer, shared: newShared(rules, pager)}
-	f.pool.Options = paged.Options[A]{Codec: reducer.Codec, Pager: pager, Seal: true}
+	f.pool.Options = paged.Options[A]{Codec: reducer.Codec, Pager: pager, Flat: reducer.Whole, Seal: true}
 	f.shared.unshown, f.slicer = unshownAccumulator[T, A, R]{f}, newSlicer(&f.shared.Grid)
 	f.marksOnly = rules.Discard && rules.refires() && (rules.HasEarly() || rules.Kind == Session)
 	return f

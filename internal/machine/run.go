@@ -123,7 +123,9 @@ func (d *Metadata) Origin() *view.Origin {
 	if !d.own() {
 		return d.Input
 	}
-	return new(d.origin())
+	origin := new(view.Origin)
+	d.fill(origin)
+	return origin
 }
 
 // MetadataOf is the reverse of Origin.
@@ -153,29 +155,28 @@ func (d *Metadata) Bytes() int64 {
 // own reports whether the event's origin says more than its input.
 func (d *Metadata) own() bool { return d.ID != "" || d.Properties != nil }
 
-func (d *Metadata) origin() view.Origin {
-	origin := view.Origin{ID: d.ID, Properties: d.Properties}
+func (d *Metadata) fill(origin *view.Origin) {
+	origin.ID, origin.Properties = d.ID, d.Properties
 	if d.Input != nil {
 		origin.Input = d.Input.Input
 	}
-	return origin
 }
 
 // appendOrigins appends the origins of some events. They take one allocation
 // together, which suits events that are of one key and so expire together.
 func appendOrigins(to []*view.Origin, metadata []Metadata) []*view.Origin {
-	var own []view.Origin
+	var room []view.Origin
 	for i := range metadata {
 		d := &metadata[i]
-		if !d.own() {
-			to = append(to, d.Input)
-			continue
+		origin := d.Input
+		if d.own() {
+			if len(room) == 0 {
+				room = make([]view.Origin, min(len(metadata)-i, 64))
+			}
+			origin, room = &room[0], room[1:]
+			d.fill(origin)
 		}
-		if len(own) == cap(own) {
-			own = make([]view.Origin, 0, min(len(metadata)-i, 64))
-		}
-		own = append(own, d.origin())
-		to = append(to, &own[len(own)-1])
+		to = append(to, origin)
 	}
 	return to
 }

@@ -96,7 +96,12 @@ func (s *sliceStore[T, A, R]) addAll(run *Run, end int, anchor int64) {
 	f, values := s.factory, valuesOf[T](run)[:end]
 	switch {
 	case f.Add != nil && f.slicer.width > 0:
-		s.addToGrid(run, values)
+		for run.Next < end {
+			if f.addToRecent(s.slices.Recent(), run, values); run.Next < end {
+				run.Next++
+				s.add(run, run.Next-1, view.MinTime)
+			}
+		}
 	case f.Add != nil && anchor != view.MinTime:
 		slice := s.mutableFrom(anchor, view.MaxTime)
 		for i := run.Next; i < len(values); i++ {
@@ -111,24 +116,23 @@ func (s *sliceStore[T, A, R]) addAll(run *Run, end int, anchor int64) {
 	}
 }
 
-// addToGrid looks where an event's slice is if the latest slices have no gaps.
-// Unlike a search, that has no branch for disorder to make unpredictable.
-func (s *sliceStore[T, A, R]) addToGrid(run *Run, values []T) {
-	add, width, perWidth := s.factory.Add, s.factory.slicer.width, s.factory.slicer.perWidth
-	headers, recent := run.Headers[:len(values)], s.slices.Recent()
-	for i := run.Next; i < len(values); i++ {
-		run.Next = i + 1
-		if last := len(recent) - 1; last >= 0 {
-			ts := headers[i].TS
-			back, _ := bits.Mul64(uint64(recent[last].TS-ts)+width-1, perWidth)
-			if guess := uint64(last) - back; guess < uint64(len(recent)) && uint64(ts-recent[guess].TS) < width {
-				slice := &recent[guess]
-				slice.Value = add(slice.Value, values[i])
-				continue
-			}
+// addToRecent adds a run's next events, up to the first whose slice is not where it would be if the
+// latest slices had no gaps. Unlike a search, that has no branch for disorder to make unpredictable.
+func (f *sliceFactory[T, A, R]) addToRecent(recent []view.Entry[A], run *Run, values []T) {
+	if len(recent) == 0 {
+		return
+	}
+	last := recent[len(recent)-1].TS + int64(f.slicer.width) - 1
+	for i := uint(run.Next); i < uint(len(values)); i++ {
+		ts := run.Headers[i].TS
+		back, _ := bits.Mul64(uint64(last-ts), f.slicer.perWidth)
+		guess := uint64(len(recent)) - 1 - back
+		if guess >= uint64(len(recent)) || uint64(ts-recent[guess].TS) >= f.slicer.width {
+			return
 		}
-		s.add(run, i, view.MinTime)
-		recent = s.slices.Recent()
+		run.Next = int(i) + 1
+		slice := &recent[guess]
+		slice.Value = f.Add(slice.Value, values[i])
 	}
 }
 

@@ -61,13 +61,14 @@ func (w *Window[K]) accept(run *machine.Run, from, to int) {
 	if len(run.Metadata) == 0 {
 		return
 	}
-	for i := from; i < to; i++ {
+	probes, headers := w.env.Rules.Pairing.AsOf, run.Headers[:to]
+	for i := from; i < len(headers); i++ {
 		switch ack := run.Metadata[i].Ack; {
 		case ack == nil:
-		case w.machine.IsProbe(run, i):
-			w.ensureExtras().probeAcks.push(pendingAck{run.Headers[i].Pos, ack})
+		case probes && w.machine.IsProbe(run, i):
+			w.ensureExtras().probeAcks.push(pendingAck{headers[i].Pos, ack})
 		default:
-			w.ensureExtras().acks.push(pendingAck{run.Headers[i].Pos, ack})
+			w.ensureExtras().acks.push(pendingAck{headers[i].Pos, ack})
 		}
 	}
 }
