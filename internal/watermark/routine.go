@@ -43,14 +43,13 @@ func (t *Tracker) ObserveRoutine(inputs []int32, times, watermarks []int64) (n, 
 func (t *Tracker) observeAlone(in *Input, times, watermarks []int64, limit int64) (n, mover int) {
 	before, lag, slack, greatest := t.current, t.rules.MaxLag+in.Lag, t.rules.Slack, in.covered
 	watermarks, mover = watermarks[:len(times)], -1
-	for ; n < len(times); n++ {
-		ts, current := times[n], max(before, max(greatest, before)-lag)
-		if ts+slack < current || ts > limit {
-			break
-		}
+	for current := max(before, max(greatest, before)-lag); n < len(times) && times[n]+slack >= current; n++ {
 		watermarks[n] = current
-		if ts > greatest {
-			greatest, mover = ts, n
+		if ts := times[n]; ts > greatest {
+			if ts > limit {
+				break
+			}
+			greatest, mover, current = ts, n, max(current, max(ts, before)-lag)
 		}
 	}
 	if mover >= 0 {

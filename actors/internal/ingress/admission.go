@@ -5,25 +5,20 @@ import (
 
 	"github.com/oriel-stream/oriel/actors/internal/fault"
 	"github.com/oriel-stream/oriel/actors/internal/inputs"
+	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/panics"
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// stageSize is how many events go through each stage of admission together: find the
-// input, extract, stamp and enqueue. Short loops keep their variables in registers,
-// which one loop around the calls to user code cannot.
-const stageSize = 128
-
-// staged is what is known of the events that are being admitted, but for their keys.
-type staged struct {
-	times, watermarks [stageSize]int64
-	hashes            [stageSize]uint64
+// staged is the events that are being admitted. They take each step together: find the input, extract, stamp and enqueue.
+type staged[K comparable] struct {
+	message.Stage[K]
 	// inputs has the index of each event's input.
-	inputs [stageSize]int32
-	// filtered is true for the events that the spec's Filter leaves out.
-	filtered [stageSize]bool
+	inputs [message.StageSize]int32
+	// earliest and latest are the times that an event may have.
+	earliest, latest int64
 	// routed is true if each event is on the input that it would be given if it named none.
 	routed bool
 }
@@ -34,7 +29,7 @@ func (a *Admitter[K, T]) admit(o Offer[T], source *inputs.Feeder, overdraft bool
 	g, returned := a.Ingress, false
 	defer g.failUnless(&returned)
 	for admitted < o.Len() && (overdraft || g.hasRoom()) {
-		end := min(o.Len(), admitted+stageSize)
+		end := min(o.Len(), admitted+message.StageSize)
 		if !overdraft {
 			end = min(end, admitted+g.credits)
 		}
@@ -59,6 +54,21 @@ func (a *Admitter[K, T]) admit(o Offer[T], source *inputs.Feeder, overdraft bool
 	return admitted
 }
 
+// admitOne is admit for a sender's single value, which is the commonest message to the PID. It is on the first input.
+func (a *Admitter[K, T]) admitOne(value []T) {
+	g, returned := a.Ingress, false
+	defer g.failUnless(&returned)
+	a.stageFirstInput()
+	a.admitStage(value, nil)
+	g.credits, g.unclaimed, returned = g.credits-1, g.unclaimed+1, true
+}
+
+// stageFirstInput stands in for findInputs, for one event from a sender that names no input.
+func (a *Admitter[K, T]) stageFirstInput() {
+	a.staged.inputs[0], a.staged.routed = 0, false
+	a.Ingress.inputs.NoteSender(a.input(0), nil)
+}
+
 // failUnless, deferred, stops the stream if user code has ended the goroutine in the midst of an admission.
 func (g *Ingress) failUnless(returned *bool) {
 	if !*returned {
@@ -68,7 +78,7 @@ func (g *Ingress) failUnless(returned *bool) {
 
 func (a *Admitter[K, T]) valuesOf(records []api.Record[T]) []T {
 	if a.values == nil {
-		a.values = make([]T, stageSize)
+		a.values = make([]T, message.StageSize)
 	}
 	values := a.values[:len(records)]
 	for i := range records {
@@ -127,11 +137,11 @@ func inputOf[T any](records []api.Record[T], i int) string {
 // input returns that of a staged event.
 func (a *Admitter[K, T]) input(i int) *inputs.Input { return a.Ingress.inputs.All[a.staged.inputs[i]] }
 
-// admitStage admits up to stageSize events whose inputs are staged. records may be nil.
+// admitStage admits up to message.StageSize events whose inputs are staged. records may be nil.
 func (a *Admitter[K, T]) admitStage(values []T, records []api.Record[T]) {
 	for from := 0; from < len(values); from++ {
 		end, refusal := a.extract(values, records, from)
-		a.router.Hash(a.keys[from:end], a.staged.hashes[from:])
+		a.router.Hash(a.staged.Keys[from:end], a.staged.Hashes[from:])
 		a.takeSamples(from, end)
 		for from < end {
 			from = a.stamp(values, records, from, end)
@@ -146,10 +156,10 @@ func (a *Admitter[K, T]) admitStage(values []T, records []api.Record[T]) {
 func (a *Admitter[K, T]) takeSamples(from, end int) {
 	for first := a.Ingress.arrivals + 1; a.sample.Next < first+uint64(end-from) && from < end; {
 		arrival := max(a.sample.Next, first)
-		if i := from + int(arrival-first); a.staged.filtered[i] {
+		if i := from + int(arrival-first); a.staged.Filtered[i] {
 			a.sample.Next = arrival + 1
 		} else {
-			a.sample.Take(a.keys[i], arrival)
+			a.sample.Take(a.staged.Keys[i], arrival)
 		}
 	}
 }
@@ -162,50 +172,62 @@ func (a *Admitter[K, T]) extract(values []T, records []api.Record[T], from int) 
 			refusal = panics.Error(r)
 		}
 	}()
-	f, s, g := &a.functions, &a.staged, a.Ingress
-	earliest, latest := g.timeRange()
-	for i := from; i < len(values) && uint(i) < stageSize; i++ {
-		end = i
-		var ts int64
+	a.staged.earliest, a.staged.latest = a.Ingress.timeRange()
+	if a.functions.Time == nil {
+		a.stageDefaultTimes(records, from, len(values))
+	}
+	refusal = a.callFunctions(values, from, &end)
+	return end, refusal
+}
+
+// callFunctions keeps end at the event in hand, for the case of a panic. Each call to
+// user code costs a reload of every variable, so this has as few as it can.
+func (a *Admitter[K, T]) callFunctions(values []T, from int, end *int) error {
+	f, s := &a.functions, &a.staged
+	for i := uint(from); i < uint(len(values)) && i < message.StageSize; i++ {
+		*end = int(i)
 		if f.Time != nil {
-			ts = view.Nanos(f.Time(values[i]))
-		} else {
-			ts = a.defaultTime(records, i)
+			s.Times[i] = view.Nanos(f.Time(values[i]))
 		}
-		if s.times[i] = ts; ts < earliest || ts > latest {
-			return i, g.reasonAgainst(ts)
+		if ts := s.Times[i]; ts < s.earliest || ts > s.latest {
+			return a.Ingress.reasonAgainst(ts)
 		}
 		if f.Filter != nil {
-			if s.filtered[i] = !f.Filter(values[i]); s.filtered[i] {
-				clear(a.keys[i : i+1])
+			if s.Filtered[i] = !f.Filter(values[i]); s.Filtered[i] {
+				clear(s.Keys[i : i+1])
 				continue
 			}
 		}
 		if f.Key != nil {
 			key := f.Key(values[i])
 			if same := key; key != same {
-				return i, api.ErrBadKey
+				return api.ErrBadKey
 			}
-			a.keys[i] = key
+			s.Keys[i] = key
 		}
 		if f.Storable != nil {
-			if err := f.Storable(a.keys[i], values[i]); err != nil {
-				return i, err
+			if err := f.Storable(s.Keys[i], values[i]); err != nil {
+				return err
 			}
 		}
 	}
-	return len(values), nil
+	*end = len(values)
+	return nil
 }
 
-// defaultTime returns the time of an event if the spec has no function for that.
-func (a *Admitter[K, T]) defaultTime(records []api.Record[T], i int) int64 {
-	switch g := a.Ingress; {
-	case !g.env.Settings.RecordTime:
-		return g.marks.Current()
-	case records != nil:
-		return view.Nanos(records[i].Time)
+// stageDefaultTimes gives events their times if the spec has no function for that.
+func (a *Admitter[K, T]) stageDefaultTimes(records []api.Record[T], from, end int) {
+	g, times := a.Ingress, a.staged.Times[:end]
+	for i := from; i < end; i++ {
+		switch {
+		case !g.env.Settings.RecordTime:
+			times[i] = g.marks.Current()
+		case records != nil:
+			times[i] = view.Nanos(records[i].Time)
+		default:
+			times[i] = view.MinTime
+		}
 	}
-	return view.MinTime
 }
 
 // timeRange returns the times that an event may have.

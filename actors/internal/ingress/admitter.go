@@ -53,11 +53,10 @@ type Admitter[K comparable, T any] struct {
 	tails       []*message.Block[K]
 	freeBatches []*message.Batch[K]
 	freeBlocks  []*message.Block[K]
-	mover       lastMover[K]
+	mover       watch.Mover[K]
 	sample      watch.KeySample[K]
 	// The rest is the events that are being admitted.
-	staged staged
-	keys   [stageSize]K
+	staged staged[K]
 	values []T
 }
 
@@ -112,7 +111,12 @@ func (a *Admitter[K, T]) admitSome(o Offer[T]) int {
 	g := a.Ingress
 	g.direct = true
 	g.observe()
-	n := a.admit(o, nil, false)
+	n := 1
+	if len(o.Values) == 1 && a.functions.Route == nil && g.hasRoom() {
+		a.admitOne(o.Values)
+	} else {
+		n = a.admit(o, nil, false)
+	}
 	g.conclude()
 	return n
 }
@@ -186,7 +190,7 @@ func (a *Admitter[K, T]) trim(keep int) {
 	if len(a.freeBlocks) > keep {
 		a.freeBlocks, a.freeBatches = slices.Clone(a.freeBlocks[:keep]), nil
 	}
-	a.keys, a.values = [stageSize]K{}, nil
+	a.staged.Keys, a.values = [message.StageSize]K{}, nil
 }
 
 // Claim ends the filling of a batch.

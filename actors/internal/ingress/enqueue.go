@@ -13,49 +13,53 @@ import (
 // enqueue numbers some stamped events, and puts them in their shards' batches. A routed
 // event travels without its input, which can be worked out again if a hook needs it.
 func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end int) {
-	g, s, tails := a.Ingress, &a.staged, a.tails
-	plain := records == nil && (s.routed || a.input(from).Origin == nil) && a.functions.Measure == nil
-	arrival := g.arrivals
-	values = values[:end]
-	for i := uint(from); i < uint(len(values)) && i < stageSize; i++ {
-		arrival++
-		if s.filtered[i] {
-			a.skip(recordAt(records, int(i)), arrival, s.watermarks[i])
-			continue
+	const few = 8 // so many events are worth a copy for each column
+	g, s, f := a.Ingress, &a.staged, &a.functions
+	plain := records == nil && (s.routed || a.input(from).Origin == nil) && f.Measure == nil && f.Filter == nil
+	together := (len(a.tails) == 1 || f.Key == nil) && f.Filter == nil && end-from >= few
+	for values = values[:end]; ; {
+		var next int
+		if together {
+			next = message.Append(&s.Stage, values, from, g.arrivals+1, a.tails)
+		} else {
+			next = message.Deal(&s.Stage, values, from, g.arrivals+1, a.tails)
 		}
-		shard, hash := message.Split(s.hashes[i], len(tails))
-		block := tails[shard]
-		if block == nil || block.Len == message.BlockSize {
-			block = a.extend(shard, s.watermarks[i])
-		}
-		at := block.Len & (message.BlockSize - 1)
-		block.Len++
-		h := &block.Headers[at]
-		h.TS, h.Seq, h.Watermark = s.times[i], arrival, s.watermarks[i]
-		block.Keys[at], block.Tags[at], message.ValuesOf[T](block)[at] = a.keys[i], hash, values[i]
 		if !plain {
-			a.describe(block, a.input(int(i)).Origin, recordAt(records, int(i)))
+			a.describe(values[:next], records, from)
 		}
+		if g.arrivals, from = g.arrivals+uint64(next-from), next; from == end {
+			return
+		}
+		shard, _ := message.Split(s.Hashes[from], len(a.tails))
+		a.extend(shard, s.Watermarks[from])
 	}
-	g.arrivals = arrival
 }
 
-// describe gives a block's last event its metadata, and counts its bytes.
-func (a *Admitter[K, T]) describe(block *message.Block[K], input *view.Origin, record *api.Record[T]) {
-	bytes := int64(0)
-	if record != nil && (record.ID != "" || record.Properties != nil || record.Ack != nil) {
-		d := block.Describe()
-		d.Input, d.ID, d.Properties, d.Ack = input, record.ID, record.Properties, a.Ingress.keepAck(record.Ack)
-		if a.functions.Measure != nil {
-			bytes = d.Bytes()
+// describe gives the events that have just joined the last blocks their metadata, and counts their bytes.
+func (a *Admitter[K, T]) describe(values []T, records []api.Record[T], from int) {
+	g, s, measure := a.Ingress, &a.staged, a.functions.Measure
+	for i := from; i < len(values); i++ {
+		record := recordAt(records, i)
+		if s.Filtered[i] {
+			a.skip(record, g.arrivals+uint64(i-from)+1, s.Watermarks[i])
+			continue
 		}
-	} else if input != nil && !a.staged.routed {
-		block.Describe().Input = input
-	}
-	if a.functions.Measure != nil {
-		bytes += a.functions.Measure(&message.ValuesOf[T](block)[block.Len-1])
-		block.Bytes += bytes
-		a.Ingress.bytes += bytes
+		shard, _ := message.Split(s.Hashes[i], len(a.tails))
+		block, input, bytes := a.tails[shard], a.input(i).Origin, int64(0)
+		if record != nil && (record.ID != "" || record.Properties != nil || record.Ack != nil) {
+			d := block.Describe(int(s.Places[i]))
+			d.Input, d.ID, d.Properties, d.Ack = input, record.ID, record.Properties, g.keepAck(record.Ack)
+			if measure != nil {
+				bytes = d.Bytes()
+			}
+		} else if input != nil && !s.routed {
+			block.Describe(int(s.Places[i])).Input = input
+		}
+		if measure != nil {
+			bytes += measure(&message.ValuesOf[T](block)[s.Places[i]])
+			block.Bytes += bytes
+			g.bytes += bytes
+		}
 	}
 }
 
@@ -77,7 +81,7 @@ func (a *Admitter[K, T]) skip(record *api.Record[T], arrival uint64, watermark i
 func (a *Admitter[K, T]) refuse(i int, value T, record *api.Record[T], extra *machine.Extra, reason error) {
 	_, unstorable := reason.(*message.Unstorable[K]) //nolint:errorlint // A panic may wrap one.
 	_, panicked := errors.AsType[*api.PanicError](reason)
-	in, ts := a.input(i), a.staged.times[i]
+	in, ts := a.input(i), a.staged.Times[i]
 	a.Ingress.marks.Hear(&in.Input)
 	if !unstorable && (panicked || errors.Is(reason, api.ErrBadKey)) {
 		ts = view.MinTime

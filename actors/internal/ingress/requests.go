@@ -4,7 +4,6 @@ import (
 	"context"
 	"unsafe"
 
-	"github.com/oriel-stream/oriel/actors/internal/inputs"
 	"github.com/oriel-stream/oriel/actors/internal/message"
 	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
@@ -34,19 +33,19 @@ func (a *Admitter[K, T]) admitAsked(m *message.Question[K, T], waits bool) (borr
 	if g.closed {
 		return nil, api.ErrStopped
 	}
-	returned, in := false, g.inputs.All[0]
+	returned := false
 	defer g.failUnless(&returned)
-	g.direct, s.inputs[0] = true, 0
+	g.direct = true
 	g.observe()
-	g.inputs.NoteSender(in, nil)
+	a.stageFirstInput()
 	if _, refusal := a.extract(unsafe.Slice(&record.Value, 1), unsafe.Slice(record, 1), 0); refusal != nil {
 		g.credits, g.unclaimed = g.credits-1, g.unclaimed+1 // it goes in a batch, as any rejected event does
 		a.refuse(0, record.Value, record, m.Metadata.Extra, refusal)
-	} else if a.stampAsked(m, in); s.filtered[0] {
+	} else if a.stampAsked(m); s.Filtered[0] {
 		g.own.Accepted, g.own.Skipped, err = g.own.Accepted+1, g.own.Skipped+1, api.ErrFiltered
 	} else {
-		shard, hash := message.Split(s.hashes[0], len(g.lanes))
-		m.Key, m.Hash, m.Value, m.Metadata.Properties = a.keys[0], hash, &record.Value, record.Properties
+		shard, hash := message.Split(s.Hashes[0], len(g.lanes))
+		m.Key, m.Hash, m.Value, m.Metadata.Properties = a.staged.Keys[0], hash, &record.Value, record.Properties
 		borrowed = g.postAsked(shard, &m.Asked, waits && g.followUp.verdict == watermark.Trusted) // a follow-up would hold the shard up
 	}
 	g.conclude()
@@ -54,15 +53,15 @@ func (a *Admitter[K, T]) admitAsked(m *message.Question[K, T], waits bool) (borr
 	return borrowed, err
 }
 
-func (a *Admitter[K, T]) stampAsked(m *message.Question[K, T], in *inputs.Input) {
+func (a *Admitter[K, T]) stampAsked(m *message.Question[K, T]) {
 	g, s := a.Ingress, &a.staged
-	a.router.Hash(a.keys[:1], s.hashes[:])
+	a.router.Hash(a.staged.Keys[:1], s.Hashes[:])
 	a.takeSamples(0, 1)
 	if more := a.stampAlone(0, &m.Record); more != nil {
 		m.Metadata.Extra.MovedBy, m.Metadata.Extra.Untrusted = more.MovedBy, more.Untrusted
 	}
 	g.arrivals++
-	m.Header, m.Metadata.Input, m.After = view.Header{Pos: view.Pos{TS: s.times[0], Seq: g.arrivals}, Watermark: s.watermarks[0]}, in.Origin, g.moment()
+	m.Header, m.Metadata.Input, m.After = view.Header{Pos: view.Pos{TS: s.Times[0], Seq: g.arrivals}, Watermark: s.Watermarks[0]}, a.input(0).Origin, g.moment()
 }
 
 // Write puts a change of a key's context state in the order of admission, when there is room.
@@ -85,7 +84,7 @@ func (a *Admitter[K, T]) Write(ctx context.Context, key K, writes map[string][]b
 	}
 	g.direct, g.credits, g.unclaimed, g.moves = true, g.credits-1, g.unclaimed+1, g.moves+1
 	block := a.tails[shard]
-	if block == nil || block.Len == message.BlockSize {
+	if block.Full() {
 		block = a.extend(shard, g.watermark())
 	}
 	var none T
@@ -93,7 +92,7 @@ func (a *Admitter[K, T]) Write(ctx context.Context, key K, writes map[string][]b
 	block.Len++
 	block.Headers[at] = view.Header{Pos: view.Pos{TS: view.MinTime, Seq: g.arrivals + 1}, Watermark: g.watermark()}
 	block.Keys[at], block.Tags[at], message.ValuesOf[T](block)[at] = key, hash, none
-	block.Describe().Extra = &machine.Extra{Writes: writes}
+	block.Describe(at).Extra = &machine.Extra{Writes: writes}
 	g.announce()
 	return nil
 }

@@ -2,6 +2,7 @@ package ingress
 
 import (
 	"github.com/oriel-stream/oriel/actors/internal/message"
+	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/view"
@@ -11,10 +12,10 @@ import (
 // index after them. An event that may be late or untrusted goes alone.
 func (a *Admitter[K, T]) stamp(values []T, records []api.Record[T], from, end int) int {
 	g, s := a.Ingress, &a.staged
-	n, mover := g.marks.ObserveRoutine(s.inputs[from:end], s.times[from:end], s.watermarks[from:])
+	n, mover := g.marks.ObserveRoutine(s.inputs[from:end], s.Times[from:end], s.Watermarks[from:])
 	if n > 0 {
 		for i, keyLag := from, g.env.Settings.Rules.KeyLag; keyLag > 0 && i < from+n; i++ {
-			s.watermarks[i] = view.Plus(s.watermarks[i], -keyLag)
+			s.Watermarks[i] = view.Plus(s.Watermarks[i], -keyLag)
 		}
 		if mover >= 0 {
 			a.noteMover(from+mover, g.arrivals+uint64(mover)+1, recordAt(records, from+mover))
@@ -24,12 +25,12 @@ func (a *Admitter[K, T]) stamp(values []T, records []api.Record[T], from, end in
 	}
 	extra := a.stampAlone(from, recordAt(records, from))
 	a.enqueue(values, records, from, from+1)
-	if shard, _ := message.Split(s.hashes[from], len(a.tails)); !s.filtered[from] {
-		if s.times[from] < s.watermarks[from] {
+	if shard, _ := message.Split(s.Hashes[from], len(a.tails)); !s.Filtered[from] {
+		if s.Times[from] < s.Watermarks[from] {
 			g.hurry(shard)
 		}
 		if extra != nil {
-			a.tails[shard].Describe().Extra = extra
+			a.tails[shard].Describe(int(s.Places[from])).Extra = extra
 		}
 	}
 	return from + 1
@@ -42,8 +43,8 @@ var untrusted = machine.Extra{Untrusted: true}
 func (a *Admitter[K, T]) stampAlone(i int, record *api.Record[T]) (extra *machine.Extra) {
 	g, s := a.Ingress, &a.staged
 	g.marks.Hear(&a.input(i).Input)
-	if s.watermarks[i] = g.watermark(); s.times[i] < s.watermarks[i] {
-		extra = a.mover.describe(g.marks.Current())
+	if s.Watermarks[i] = g.watermark(); s.Times[i] < s.Watermarks[i] {
+		extra = a.mover.Describe(g.marks.Current())
 	}
 	switch {
 	case a.pass(i, g.arrivals+1, record):
@@ -56,13 +57,13 @@ func (a *Admitter[K, T]) stampAlone(i int, record *api.Record[T]) (extra *machin
 
 // pass moves the watermark after a staged event, and reports whether that was trusted.
 func (a *Admitter[K, T]) pass(i int, arrival uint64, record *api.Record[T]) (trusted bool) {
-	g, in, ts := a.Ingress, a.input(i), a.staged.times[i]
+	g, in, ts := a.Ingress, a.input(i), a.staged.Times[i]
 	if in.Covers(ts) {
 		return true
 	}
 	before := g.marks.Current()
 	if trusted = g.pass(in, ts); !trusted {
-		g.followUp.key = a.keys[i]
+		g.followUp.key = a.staged.Keys[i]
 	}
 	if g.marks.Current() != before {
 		a.noteMover(i, arrival, record)
@@ -72,10 +73,12 @@ func (a *Admitter[K, T]) pass(i int, arrival uint64, record *api.Record[T]) (tru
 
 // noteMover remembers that a staged event has moved the watermark to where it is.
 func (a *Admitter[K, T]) noteMover(i int, arrival uint64, record *api.Record[T]) {
-	m := &a.mover
-	m.to, m.at, m.key = a.Ingress.marks.Current(), view.Pos{TS: a.staged.times[i], Seq: arrival}, a.keys[i]
-	m.keyed, m.input, m.id, m.shared = a.functions.Key != nil && !a.staged.filtered[i], a.input(i).Name, "", nil
+	s := &a.staged
+	a.mover = watch.Mover[K]{
+		To: a.Ingress.marks.Current(), At: view.Pos{TS: s.Times[i], Seq: arrival},
+		Key: s.Keys[i], Keyed: a.functions.Key != nil && !s.Filtered[i], Input: a.input(i).Name,
+	}
 	if record != nil {
-		m.id = record.ID
+		a.mover.ID = record.ID
 	}
 }

@@ -29,7 +29,7 @@ type Lender interface {
 	RunOne()
 }
 
-// BlockSize is how many events a block holds.
+// BlockSize is how many events a block holds. A byte has just room for an index.
 const BlockSize = 256
 
 // Block is admitted events of one shard, in order of arrival. It is in columns,
@@ -62,6 +62,9 @@ func NewBlock[K comparable, T any]() *Block[K] {
 	both.block.values = &both.column
 	return &both.block
 }
+
+// Full reports whether the block, which may be nil, has no room for an event.
+func (b *Block[K]) Full() bool { return b == nil || b.Len == BlockSize }
 
 // ValuesOf returns a block's events.
 func ValuesOf[T any, K comparable](b *Block[K]) *[BlockSize]T {
@@ -158,13 +161,15 @@ type Unstorable[K comparable] struct {
 
 func (u *Unstorable[K]) Error() string { return u.Err.Error() }
 
-// Describe returns the metadata of the block's last event, for the caller to fill in.
-func (b *Block[K]) Describe() *machine.Metadata {
-	if cap(b.Metadata) == 0 {
-		b.Metadata = make([]machine.Metadata, BlockSize)
+// Describe returns the metadata of the event at index i, for the caller to fill in.
+func (b *Block[K]) Describe(i int) *machine.Metadata {
+	if len(b.Metadata) == 0 {
+		if cap(b.Metadata) == 0 {
+			b.Metadata = make([]machine.Metadata, BlockSize)
+		}
+		b.Metadata = b.Metadata[:BlockSize]
 	}
-	b.Metadata = b.Metadata[:BlockSize]
-	return &b.Metadata[b.Len-1]
+	return &b.Metadata[i]
 }
 
 // Reset empties the block. Under a memory budget it also clears the events, since no estimate counts what stale ones point to.

@@ -7,8 +7,9 @@ type addresses struct {
 	// counts is by ID. It has each key's number of events, until sorting makes that
 	// the end of the key's events among the sorted ones.
 	counts []uint32
-	// keys is the IDs that have events.
+	// keys is the IDs that have events. Once they are many, the rest are left for place to find.
 	keys   []uint32
+	many   bool
 	events int
 }
 
@@ -19,6 +20,12 @@ func (a *addresses) count(ids []uint32, limit int) {
 	}
 	a.events += len(ids)
 	n, counts := len(a.keys), a.counts
+	if a.many {
+		for _, id := range ids {
+			counts[id]++
+		}
+		return
+	}
 	keys := slices.Grow(a.keys, len(ids))[:n+len(ids)]
 	for _, id := range ids {
 		// Whether a key has had an event yet is hard to predict, so this has no branch.
@@ -26,7 +33,7 @@ func (a *addresses) count(ids []uint32, limit int) {
 		counts[id], keys[n] = count+1, id
 		n += int((count - 1) >> 31)
 	}
-	a.keys = keys[:n]
+	a.keys, a.many = keys[:n], 16*n > len(counts)
 }
 
 // awaits reports whether a key has events that are yet to be delivered.
@@ -37,8 +44,9 @@ func (a *addresses) awaits(id uint32) bool { return int(id) < len(a.counts) && a
 // ID, which is about their order in memory.
 func (a *addresses) place() {
 	counts := a.counts
-	if 16*len(a.keys) > len(counts) {
-		n, keys := 0, slices.Grow(a.keys, 1)[:len(a.keys)+1]
+	if a.many {
+		room := min(a.events, len(counts)) + 1
+		n, keys := 0, slices.Grow(a.keys[:0], room)[:room]
 		for id, count := range counts {
 			keys[n] = uint32(id)
 			n += int(-count >> 31)

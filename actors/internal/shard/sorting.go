@@ -103,6 +103,8 @@ func scatterDescribed[K comparable, T any](block *message.Block[K], counts []uin
 }
 
 // scatterPlain is the usual case, in a function of its own so that its variables fit in registers.
+//
+//go:noinline
 func scatterPlain[K comparable, T any](block *message.Block[K], counts []uint32, base uint32, headers []view.Header, values []T) {
 	from, values := message.ValuesOf[T](block), values[:len(headers)]
 	for i, id := range block.Tags[:block.Len] {
@@ -118,7 +120,7 @@ func (s *sorter[K, T]) move(block *message.Block[K], b *bins[K], tails *[maxBins
 	for i, id := range block.Tags[:block.Len] {
 		index := byID[id]
 		to := tails[index]
-		if to == nil || to.Len == message.BlockSize {
+		if to.Full() {
 			to = b.extend(index, s)
 			tails[index] = to
 		}
@@ -127,7 +129,7 @@ func (s *sorter[K, T]) move(block *message.Block[K], b *bins[K], tails *[maxBins
 		to.Tags[at], to.Headers[at] = id, block.Headers[i]
 		message.ValuesOf[T](to)[at] = values[i]
 		if described {
-			*to.Describe() = block.Metadata[i]
+			*to.Describe(int(at)) = block.Metadata[i]
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package ingress
+package watch
 
 import (
 	"fmt"
@@ -8,31 +8,31 @@ import (
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// lastMover remembers the event that last moved the watermark, for the events
+// Mover remembers the event that last moved the watermark, for the events
 // that turn out late. Moves are many and late events few, so a move only copies
 // some fields, and the key becomes text only when a late event is reported.
-type lastMover[K comparable] struct {
-	// to is where the event moved the watermark. Anything else that moves it leaves to behind.
-	to        int64
-	key       K
-	keyed     bool
-	at        view.Pos
-	input, id string
-	// shared is what describe has returned for this event, if anything.
+type Mover[K comparable] struct {
+	// To is where the event moved the watermark. Anything else that moves it leaves To behind.
+	To        int64
+	Key       K
+	Keyed     bool
+	At        view.Pos
+	Input, ID string
+	// shared is what Describe has returned for this event, if anything.
 	shared *machine.Extra
 }
 
-// describe returns nil unless it was an event that moved the watermark to where it is.
-func (m *lastMover[K]) describe(watermark int64) *machine.Extra {
-	if m.to != watermark || m.at.Seq == 0 {
+// Describe returns nil unless it was an event that moved the watermark to where it is.
+func (m *Mover[K]) Describe(watermark int64) *machine.Extra {
+	if m.To != watermark || m.At.Seq == 0 {
 		return nil
 	}
 	if m.shared == nil {
 		event := *m
 		m.shared = &machine.Extra{MovedBy: func() api.Mover {
-			mover := api.Mover{Time: view.Time(event.at.TS), Input: event.input, ID: event.id, Arrival: event.at.Seq}
-			if event.keyed {
-				mover.Key = fmt.Sprint(event.key)
+			mover := api.Mover{Time: view.Time(event.At.TS), Input: event.Input, ID: event.ID, Arrival: event.At.Seq}
+			if event.Keyed {
+				mover.Key = fmt.Sprint(event.Key)
 			}
 			return mover
 		}}
