@@ -24,12 +24,13 @@ func TestBinsKeepEachKeysEventsInOrderWithTheirMetadata(t *testing.T) {
 				arrival++
 				block.Len, block.Tags[i], block.Headers[i].Seq, message.ValuesOf[uint64](block)[i] = i+1, id, arrival, arrival
 				if want[id] = append(want[id], arrival); n%5 == 0 {
-					block.Describe(block.Len - 1).ID, described[arrival] = "id", true
+					block.Describe(i).ID, described[arrival] = "id", true
 				}
 			}
 			a.count(block.Tags[:block.Len], size.keys)
 			blocks = append(blocks, block)
 		}
+		a.listKeys()
 		a.place()
 		list, got := b.split(blocks, &a, sorter, binBytes, true), map[uint32][]uint64{}
 		for _, bin := range list {

@@ -39,7 +39,8 @@ func (s *Shard[K]) deliverAsked(m *message.Asked[K]) {
 func (s *Shard[K]) deliverMail() {
 	m := &s.mail
 	s.allowOverdraft()
-	if m.place(); len(m.keys) == 1 {
+	m.listKeys()
+	if len(m.keys) == 1 {
 		s.deliverBlocks(m.keys[0])
 	} else {
 		s.deliverSorted()
@@ -48,7 +49,7 @@ func (s *Shard[K]) deliverMail() {
 	s.freedBlocks, s.freedBytes = append(s.freedBlocks, m.blocks...), s.freedBytes+m.bytes
 	clear(m.blocks)
 	m.blocks, m.described, m.behind, m.bytes, m.due, m.emptiedAt = m.blocks[:0], false, false, 0, view.MaxTime, s.latest.Clock
-	m.keys, m.many, m.events = m.keys[:0], false, 0
+	m.keys, m.events = m.keys[:0], 0
 }
 
 // allowOverdraft lets a shard that answers callers go on while the sink is stalled, until it has
@@ -80,6 +81,7 @@ func (s *Shard[K]) deliverSorted() {
 	if m.described {
 		size += int(unsafe.Sizeof(machine.Metadata{}))
 	}
+	m.place()
 	if m.events*size <= sortedBytes {
 		s.deliverBin(bin[K]{m.keys, m.blocks})
 	} else {

@@ -1,5 +1,5 @@
 // Package watch shows what a stream's shards are doing without asking them, so
-// that it works while one is blocked. It also keeps what ingress notes only for reports.
+// that it works while one is blocked.
 package watch
 
 import (

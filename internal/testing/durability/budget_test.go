@@ -5,11 +5,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/oriel-stream/oriel/actors"
 	"github.com/oriel-stream/oriel/api"
+	"github.com/oriel-stream/oriel/api/codec"
 	"github.com/oriel-stream/oriel/internal/testing/enginetest"
 	"github.com/oriel-stream/oriel/windowing"
 )
@@ -99,4 +103,48 @@ func TestUnevenContextStateFitsTheBudget(t *testing.T) {
 	s := spawn(t, op, new(journal), actors.Config{Store: newProbe(), MemoryBudget: 1 << 20, Shards: 4})
 	send(t, s, eventsOf(3, 1)...)
 	ok(t, s.Drain(background))
+}
+
+// countedDecodes counts how often an accumulator is loaded.
+type countedDecodes struct {
+	api.Codec[[]byte]
+	decodes atomic.Int64
+}
+
+func (c *countedDecodes) Decode(data []byte) ([]byte, error) {
+	c.decodes.Add(1)
+	return c.Codec.Decode(data)
+}
+
+func TestALoneKeyIsNotSpilledInTheMidstOfItsMail(t *testing.T) {
+	const events, eventBytes = 4000, 1000
+	bytes, err := codec.Default[[]byte]()
+	ok(t, err)
+	counted := &countedDecodes{Codec: bytes}
+	op := windowing.Aggregate(
+		windowing.Spec[string, int]{Window: windowing.Tumbling(time.Hour), Time: func(e int) time.Time { return time.Unix(0, int64(e)) }},
+		windowing.Aggregator[int, []byte, int]{
+			Zero:   func() []byte { return nil },
+			Add:    func(all []byte, _ int) []byte { return append(all, make([]byte, eventBytes)...) },
+			Merge:  func(into, from []byte) []byte { return append(into, from...) },
+			Result: func(all []byte) int { return len(all) },
+			Codec:  counted,
+		})
+	total := 0
+	sink := api.SinkFunc[string, int](func(_ context.Context, batch api.Batch[string, int]) error {
+		for _, r := range batch.Results {
+			total += r.Value
+		}
+		return nil
+	})
+	system := actors.NewSystem(zerolog.Nop())
+	defer system.Shutdown()
+	s, err := actors.Spawn(system.Root, op, sink, actors.Config{Store: newProbe(), MemoryBudget: 1 << 20, Shards: 1})
+	ok(t, err)
+	before := counted.decodes.Load()
+	_, err = s.Send(background, make([]int, events)...)
+	ok(t, errors.Join(err, s.Flush(background), s.Drain(background)))
+	if loads := counted.decodes.Load() - before; loads != 1 || total != events*eventBytes {
+		t.Errorf("the key was loaded %d times, want only for the drain; its result is %d", loads, total)
+	}
 }
