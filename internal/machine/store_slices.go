@@ -97,7 +97,8 @@ func (s *sliceStore[T, A, R]) addAll(run *Run, end int, anchor int64) {
 	switch {
 	case f.Add != nil && f.slicer.width > 0:
 		for run.Next < end {
-			if f.addToRecent(s.slices.Recent(), run, values); run.Next < end {
+			f.addToRecent(s.slices.Recent(), run, values)
+			if run.Next < end {
 				run.Next++
 				s.add(run, run.Next-1, view.MinTime)
 			}

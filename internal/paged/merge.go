@@ -65,19 +65,24 @@ func (s *Sequence[V]) merge(page []view.Entry[V], floor int, words []int64, head
 	page = page[:len(page)+len(words)]
 	merged := page[floor:]
 	interleave(merged, words, headers, values)
-	for i := 0; origins != nil && i < len(words); i++ {
-		e := &merged[words[i]>>indexBits]
-		e.Origin = origins[words[i]&indexMask]
-		s.pool.noteOrigin(e)
+	moves := words // as interleave has left them
+	if origins != nil {
+		for _, move := range moves {
+			e := &merged[move>>indexBits]
+			e.Origin = origins[move&indexMask]
+			s.pool.noteOrigin(e)
+		}
 	}
-	for i := 0; s.pool.Measure != nil && i < len(words); i++ {
-		s.Filled(&merged[words[i]>>indexBits])
+	if s.pool.Measure != nil {
+		for _, move := range moves {
+			s.pool.measure(merged[move>>indexBits:][:1], 1)
+		}
 	}
 	return page
 }
 
 // interleave fills the room at the end of some entries, and moves each of those once at most.
-// In each word, it replaces the time with the index of the event's entry.
+// It turns each word into a move, which has the index of the event's entry in place of the time.
 func interleave[V any](entries []view.Entry[V], words []int64, headers []view.Header, values []V) {
 	values = values[:len(headers)]
 	for k, to := len(words)-1, len(entries)-1; k >= 0; k, to = k-1, to-1 {

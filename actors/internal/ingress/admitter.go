@@ -53,7 +53,7 @@ type Admitter[K comparable, T any] struct {
 	tails       []*message.Block[K]
 	freeBatches []*message.Batch[K]
 	freeBlocks  []*message.Block[K]
-	mover       watch.Mover[K]
+	mover       message.Mover[K]
 	sample      watch.KeySample[K]
 	// The rest is the events that are being admitted.
 	staged staged[K]

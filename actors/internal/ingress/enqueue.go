@@ -17,7 +17,8 @@ func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end 
 	g, s, f := a.Ingress, &a.staged, &a.functions
 	plain := records == nil && (s.routed || a.input(from).Origin == nil) && f.Measure == nil && f.Filter == nil
 	together := (len(a.tails) == 1 || f.Key == nil) && f.Filter == nil && end-from >= few
-	for values = values[:end]; ; {
+	values = values[:end]
+	for {
 		var next int
 		if together {
 			next = message.Append(&s.Stage, values, from, g.arrivals+1, a.tails)
@@ -25,9 +26,10 @@ func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end 
 			next = message.Deal(&s.Stage, values, from, g.arrivals+1, a.tails)
 		}
 		if !plain {
-			a.describe(values[:next], records, from)
+			a.complete(values[:next], records, from)
 		}
-		if g.arrivals, from = g.arrivals+uint64(next-from), next; from == end {
+		g.arrivals, from = g.arrivals+uint64(next-from), next
+		if from == end {
 			return
 		}
 		shard, _ := message.Split(s.Hashes[from], len(a.tails))
@@ -35,8 +37,9 @@ func (a *Admitter[K, T]) enqueue(values []T, records []api.Record[T], from, end 
 	}
 }
 
-// describe gives the events that have just joined the last blocks their metadata, and counts their bytes.
-func (a *Admitter[K, T]) describe(values []T, records []api.Record[T], from int) {
+// complete does what plain events have no need of, for those that have just been dealt. It skips
+// the filtered ones, gives the others their metadata, and counts their bytes.
+func (a *Admitter[K, T]) complete(values []T, records []api.Record[T], from int) {
 	g, s, measure := a.Ingress, &a.staged, a.functions.Measure
 	for i := from; i < len(values); i++ {
 		record := recordAt(records, i)

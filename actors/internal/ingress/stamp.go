@@ -2,7 +2,6 @@ package ingress
 
 import (
 	"github.com/oriel-stream/oriel/actors/internal/message"
-	"github.com/oriel-stream/oriel/actors/internal/watch"
 	"github.com/oriel-stream/oriel/api"
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/view"
@@ -74,7 +73,7 @@ func (a *Admitter[K, T]) pass(i int, arrival uint64, record *api.Record[T]) (tru
 // noteMover remembers that a staged event has moved the watermark to where it is.
 func (a *Admitter[K, T]) noteMover(i int, arrival uint64, record *api.Record[T]) {
 	s := &a.staged
-	a.mover = watch.Mover[K]{
+	a.mover = message.Mover[K]{
 		To: a.Ingress.marks.Current(), At: view.Pos{TS: s.Times[i], Seq: arrival},
 		Key: s.Keys[i], Keyed: a.functions.Key != nil && !s.Filtered[i], Input: a.input(i).Name,
 	}

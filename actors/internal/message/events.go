@@ -14,6 +14,8 @@
 package message
 
 import (
+	"math"
+
 	"github.com/oriel-stream/oriel/internal/machine"
 	"github.com/oriel-stream/oriel/internal/view"
 )
@@ -29,8 +31,8 @@ type Lender interface {
 	RunOne()
 }
 
-// BlockSize is how many events a block holds. A byte has just room for an index.
-const BlockSize = 256
+// BlockSize is how many events a block holds. That is as many as a byte can index.
+const BlockSize = math.MaxUint8 + 1
 
 // Block is admitted events of one shard, in order of arrival. It is in columns,
 // so that each pass over the events reads only what it needs. The events stay in

@@ -1,4 +1,4 @@
-package watch
+package message
 
 import (
 	"fmt"
@@ -8,9 +8,9 @@ import (
 	"github.com/oriel-stream/oriel/internal/view"
 )
 
-// Mover remembers the event that last moved the watermark, for the events
-// that turn out late. Moves are many and late events few, so a move only copies
-// some fields, and the key becomes text only when a late event is reported.
+// Mover remembers the event that last moved the watermark, since a late event's metadata
+// names that. Moves are many and late events few, so a move only copies some
+// fields, and the key becomes text only when a late event is reported.
 type Mover[K comparable] struct {
 	// To is where the event moved the watermark. Anything else that moves it leaves To behind.
 	To        int64

@@ -58,6 +58,7 @@ func (s *Stage[K]) appendTo(b *Block[K], from, n int, arrival uint64) {
 	for i, end := uint(from), min(uint(from+n), StageSize); i < end; i, at, arrival = i+1, at+1, arrival+1 {
 		h := &b.Headers[at]
 		h.TS, h.Seq, h.Watermark = s.Times[i], arrival, s.Watermarks[i]
-		b.Tags[at], s.Places[i] = uint32(s.Hashes[i]), at
+		_, b.Tags[at] = Split(s.Hashes[i], 1)
+		s.Places[i] = at
 	}
 }
