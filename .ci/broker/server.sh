@@ -124,13 +124,17 @@ ready() {
 # A BookKeeper client that has missed the bookie's registration is not told of it again.
 missed_the_bookie() { [[ $1 == pulsar ]] && grep -q 'Not enough non-faulty bookies' "$ORIEL_BROKERS_DIR/pulsar/log"; }
 
+# After a kill, the bookie deletes its old registration. It can mistake that for the loss of its new one, and then
+# deletes and renews it for good. Such a broker works only now and then, so it may pass for ready.
+bookie_flaps() { [[ $1 == pulsar ]] && (($(grep -c 'Bookie .* deleted\. path' "$ORIEL_BROKERS_DIR/pulsar/log") > 20)); }
+
 await() {
 	local began=$SECONDS pid exposed
 	pid=$(<"$ORIEL_BROKERS_DIR/$1/pid")
-	until ready "$1"; do
+	until ready "$1" && ! bookie_flaps "$1"; do
 		! exited "$pid" || give_up "$1" "exited while starting"
 		((SECONDS - began < ready_seconds)) || give_up "$1" "is not ready after $ready_seconds s"
-		if missed_the_bookie "$1"; then
+		if missed_the_bookie "$1" || bookie_flaps "$1"; then
 			say "$1 has started without its bookie, and is started again"
 			halt "$1" KILL
 			launch "$1"
