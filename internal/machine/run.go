@@ -78,7 +78,7 @@ func NewEvents[T any]() *Events[T] {
 // EventsOf returns the events that a run is part of.
 func EventsOf[T any](run *Run) *Events[T] { return run.typed.(*Events[T]) }
 
-func valuesOf[T any](run *Run) []T { return run.typed.(*Events[T]).Values }
+func valuesOf[T any](run *Run) []T { return EventsOf[T](run).Values }
 
 func (e *Events[T]) appendValues(from *Run, i, end int) {
 	e.Values = append(e.Values, valuesOf[T](from)[i:end]...)

@@ -173,8 +173,8 @@ func (a *Admitter[K, T]) extract(values []T, records []api.Record[T], from int) 
 		}
 	}()
 	a.staged.earliest, a.staged.latest = a.Ingress.timeRange()
-	if a.functions.Time == nil {
-		a.stageDefaultTimes(records, from, len(values))
+	if a.functions.Time == nil && from == 0 { // after a refusal, the rest have theirs already
+		a.stageDefaultTimes(records, len(values))
 	}
 	refusal = a.callFunctions(values, from, &end)
 	return end, refusal
@@ -216,9 +216,9 @@ func (a *Admitter[K, T]) callFunctions(values []T, from int, end *int) error {
 }
 
 // stageDefaultTimes gives events their times if the spec has no function for that.
-func (a *Admitter[K, T]) stageDefaultTimes(records []api.Record[T], from, end int) {
-	g, times := a.Ingress, a.staged.Times[:end]
-	for i := from; i < end; i++ {
+func (a *Admitter[K, T]) stageDefaultTimes(records []api.Record[T], events int) {
+	g, times := a.Ingress, a.staged.Times[:events]
+	for i := range times {
 		switch {
 		case !g.env.Settings.RecordTime:
 			times[i] = g.marks.Current()
